@@ -1,0 +1,1 @@
+//! recalld's per-user indexes and operations.

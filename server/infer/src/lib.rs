@@ -1,0 +1,1 @@
+//! recalld's models: download, tokenizer, encoder and batching.

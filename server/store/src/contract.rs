@@ -1,0 +1,88 @@
+//! What the engine asks of a store.
+
+use recalld_core::id::{Owner, TenantId, UserId};
+
+/// A record's number within its user. The engine chooses it.
+pub type RecordKey = u64;
+
+/// The version of one user's records. The default is that of a user who has never been written.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Revision {
+    /// Drawn at random at a user's first commit, so that a store that was rebuilt never repeats a revision.
+    pub epoch: u64,
+    /// Grows by one with each commit, and outlives the user's records.
+    pub number: u64,
+}
+
+/// How often a record was recalled. It is kept outside the revision, and a crash may lose the latest counts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// The number of recalls that returned it.
+    pub count: u32,
+    /// The time of the last one, in seconds since 1970.
+    pub last_second: i64,
+}
+
+/// All of one user's records at one revision.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Snapshot {
+    /// The revision that a commit on top of this snapshot must expect.
+    pub revision: Revision,
+    /// In key order.
+    pub records: Vec<(RecordKey, Vec<u8>)>,
+    /// In key order, for the records that have any.
+    pub usage: Vec<(RecordKey, Usage)>,
+}
+
+/// Changes to one user that land together or not at all.
+#[derive(Debug, Default)]
+pub struct Commit {
+    /// The revision that the changes were worked out from.
+    pub expected: Revision,
+    /// Records to add or replace. A replaced record's old bytes are erased. Keys are distinct, and not in `erase`.
+    pub put: Vec<(RecordKey, Vec<u8>)>,
+    /// Records to erase, with their usage.
+    pub erase: Vec<RecordKey>,
+    /// Whether `Store::users` names the user afterwards. If not, the user's id is erased too.
+    pub listed: bool,
+}
+
+/// One page of a tenant's users.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct UserPage {
+    /// In an order that is stable but means nothing.
+    pub users: Vec<UserId>,
+    /// Pass this as `after` for the next page. `None` on the last.
+    pub next: Option<u128>,
+}
+
+/// Why a call on a store failed. No message holds a record's content or a user's id.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum StoreError {
+    /// The user is no longer at the expected revision. Nothing was written.
+    #[error("the user's records changed during the request")]
+    Conflict,
+    /// The disk or the database failed. A commit may or may not have landed, so load again before the next.
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+    /// What is stored cannot be read.
+    #[error("the store is damaged: {0}")]
+    Damaged(String),
+}
+
+/// Durable records, by user. The calls block, and may come from many threads at once.
+pub trait Store: Send + Sync {
+    /// Reads a user whole. It never sees half of a commit.
+    fn load(&self, owner: &Owner) -> Result<Snapshot, StoreError>;
+
+    /// Applies a commit if the user is still at the expected revision, and gives the new one.
+    ///
+    /// On success the changes survive a power cut, and what was erased can no longer be read from the store's files.
+    fn commit(&self, owner: &Owner, commit: Commit) -> Result<Revision, StoreError>;
+
+    /// Replaces use counts, without waiting for the disk. Records that no longer exist are passed over.
+    fn save_usage(&self, owner: &Owner, usage: Vec<(RecordKey, Usage)>) -> Result<(), StoreError>;
+
+    /// Lists up to `limit` of a tenant's users.
+    fn users(&self, tenant: &TenantId, after: Option<u128>, limit: usize) -> Result<UserPage, StoreError>;
+}

@@ -1,0 +1,7 @@
+//! recalld's durable, erasable records.
+//!
+//! The store is the only truth. It holds each user's records as opaque bytes, and knows nothing of what they mean.
+
+mod contract;
+
+pub use contract::{Commit, RecordKey, Revision, Snapshot, Store, StoreError, Usage, UserPage};
