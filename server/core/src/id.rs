@@ -110,9 +110,9 @@ impl ItemId {
 
 impl fmt::Display for ItemId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (0..Self::LENGTH)
-            .rev()
-            .try_for_each(|place| fmt::Write::write_char(f, Self::ALPHABET[(self.0 >> (5 * place)) as usize & 31].into()))
+        (0..Self::LENGTH).rev().try_for_each(|place| {
+            fmt::Write::write_char(f, Self::ALPHABET[(self.0 >> (5 * place)) as usize & 31].into())
+        })
     }
 }
 

@@ -30,7 +30,8 @@ pub const REQUEST: Limit = Limit { max: 32 * MIB, unit: "bytes", fix: "send it i
 /// The text of one message.
 pub const MESSAGE: Limit = Limit { max: 4 * MIB, unit: "bytes", fix: "split it into several messages" };
 /// The text of one memory.
-pub const MEMORY: Limit = Limit { max: 16 * KIB, unit: "bytes", fix: "a memory is one statement; send documents as messages" };
+pub const MEMORY: Limit =
+    Limit { max: 16 * KIB, unit: "bytes", fix: "a memory is one statement; send documents as messages" };
 /// The text of a query.
 pub const QUERY: Limit = Limit { max: 4 * MIB, unit: "bytes", fix: "send the part that matters" };
 /// The messages, memories or ids in one request.

@@ -1,0 +1,1 @@
+//! Masks credentials before anything is stored.

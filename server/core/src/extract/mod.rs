@@ -1,0 +1,1 @@
+//! Decides which of a turn's sentences are worth keeping.

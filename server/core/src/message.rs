@@ -1,0 +1,127 @@
+//! A turn of a conversation, as it was said.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    id::{ItemId, MessageId},
+    invalid::Invalid,
+    limits,
+    scope::Place,
+    vector::Vector,
+};
+
+/// Who produced a turn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// A person. Only these turns are mined for memories.
+    User,
+    /// The model.
+    Assistant,
+    /// The application's instructions to the model.
+    System,
+    /// The result of a tool call.
+    Tool,
+}
+
+impl Role {
+    /// Reads a role as chat APIs and agent frameworks spell it.
+    pub fn parse(text: &str) -> Result<Self, Invalid> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "user" | "human" => Ok(Self::User),
+            "assistant" | "ai" | "model" => Ok(Self::Assistant),
+            "system" | "developer" => Ok(Self::System),
+            "tool" | "function" => Ok(Self::Tool),
+            _ => Err(Invalid::new("role", "must be one of user, assistant, system and tool")),
+        }
+    }
+
+    /// The usual spelling.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::System => "system",
+            Self::Tool => "tool",
+        }
+    }
+}
+
+/// The caller's own labels on an item.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Metadata(BTreeMap<String, String>);
+
+impl Metadata {
+    /// Takes labels within the limits.
+    pub fn new(entries: impl IntoIterator<Item = (String, String)>) -> Result<Self, Invalid> {
+        let entries = BTreeMap::from_iter(entries);
+        limits::METADATA_ENTRIES.check("metadata", entries.len())?;
+        let metadata = Self(entries);
+        limits::METADATA.check("metadata", metadata.bytes())?;
+        Ok(metadata)
+    }
+
+    /// Whether every entry of `wanted` is here.
+    pub fn includes(&self, wanted: &Self) -> bool {
+        wanted.0.iter().all(|(key, value)| self.0.get(key) == Some(value))
+    }
+
+    /// The entries, in key order.
+    pub fn entries(&self) -> impl Iterator<Item = (String, String)> + '_ {
+        self.0.iter().map(|(key, value)| (key.clone(), value.clone()))
+    }
+
+    /// The size of the keys and values together.
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|(key, value)| key.len() + value.len()).sum()
+    }
+
+    /// Whether there are no entries.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// A stretch of an item's text that is searched as one: a sentence, or a few.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Passage {
+    /// Its bytes in the item's content.
+    pub span: Range<usize>,
+    /// Its embedding.
+    pub vector: Vector,
+}
+
+/// A stored turn. The names of its fields are part of the data format.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    /// The daemon's id.
+    pub id: ItemId,
+    /// The caller's id.
+    pub message_id: MessageId,
+    /// Where it was said.
+    pub place: Place,
+    /// Who produced it.
+    pub role: Role,
+    /// The speaker's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speaker: Option<String>,
+    /// The text, with credentials masked and forgotten sentences taken out.
+    pub content: String,
+    /// When it was said.
+    pub time: Timestamp,
+    /// The speaker's offset from UTC then, in seconds. It decides which day "yesterday" was.
+    pub utc_offset: i32,
+    /// When it was stored.
+    pub recorded_at: Timestamp,
+    /// The caller's labels.
+    #[serde(default, skip_serializing_if = "Metadata::is_empty")]
+    pub metadata: Metadata,
+    /// A keyed hash of its place, id and content as they were sent, by which a replay is known.
+    pub digest: u128,
+    /// Its searchable stretches, in order.
+    pub passages: Vec<Passage>,
+}

@@ -1,0 +1,1 @@
+//! Decides how a new statement stands to a known one.

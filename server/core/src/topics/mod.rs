@@ -1,0 +1,1 @@
+//! The everyday topics that a statement or a request bears on.
