@@ -96,13 +96,13 @@ mod tests {
     fn a_head_learns_labels_from_vectors_that_share_a_large_common_part() {
         let mut random = fastrand::Rng::with_seed(3);
         let mut example = || {
-            let noise: Vec<f32> = (0..24).map(|_| random.f32() - 0.5).collect();
-            let truth: Vec<usize> = (0..2).filter(|&label| noise[label] > 0.2).collect();
-            let vector: Vec<f32> = noise.iter().map(|x| x + 0.5).collect();
+            let vector: Vec<f32> = (0..24).map(|_| random.f32()).collect();
             let length = dot(&vector, &vector).sqrt();
-            (vector.iter().map(|x| x / length).collect::<Vec<_>>(), truth)
+            let vector: Vec<f32> = vector.iter().map(|x| x / length).collect();
+            let truth = (0..2).filter(|&label| vector[label] + vector[label + 2] - vector[4] > 0.25).collect();
+            (vector, truth)
         };
-        let (vectors, truths): (Vec<_>, Vec<_>) = (0..600).map(|_| example()).unzip();
+        let (vectors, truths): (Vec<_>, Vec<Vec<_>>) = (0..600).map(|_| example()).unzip();
         let head = Head::fit(&vectors, &truths, 2, 0.001);
         let right = (0..200).map(|_| example()).filter(|(vector, truth)| {
             head.logits(vector).enumerate().all(|(label, logit)| (logit > 0.0) == truth.contains(&label))
