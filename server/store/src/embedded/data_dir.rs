@@ -1,0 +1,110 @@
+//! A store's folder: claiming it, telling an empty one from a damaged one, and creating its files.
+//!
+//! The daemon claims the folder before it loads a model, so that a refusal comes at once.
+
+use std::{
+    fs::{self, File, TryLockError},
+    path::{Path, PathBuf},
+};
+
+use recalld_core::model::ModelIdentity;
+
+use super::{
+    OpenError,
+    disk::Disk,
+    error::damaged,
+    files::{self, CREATING, JOURNAL, KEYS, LOCK, MANIFEST, SLED},
+    keys::random,
+    layout::Secret,
+    manifest::{FORMAT, Manifest},
+    tree::SLED_LOG,
+};
+use crate::StoreError;
+
+/// A data directory that this process alone may use, until the value is dropped.
+pub struct DataDir {
+    path: PathBuf,
+    lock: File,
+    manifest: Option<Manifest>,
+}
+
+impl DataDir {
+    /// Claims a folder, creating it for its owner alone if it is not there.
+    ///
+    /// A folder that another process holds, has a newer format or lacks a part is refused, and left as it is.
+    pub fn lock(path: &Path) -> Result<Self, OpenError> {
+        let unusable = |error: std::io::Error| OpenError::of_store(path, error.into());
+        let path = std::path::absolute(path).map_err(unusable)?;
+        files::create_private_dir(&path).map_err(unusable)?;
+        if !path.join(LOCK).exists() {
+            // A refused folder does not even gain a lock file.
+            inspect(&path)?;
+        }
+        let lock = files::private().create(true).open(path.join(LOCK)).map_err(unusable)?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Err(OpenError::InUse { path }),
+            Err(TryLockError::Error(error)) => return Err(unusable(error)),
+        }
+        let mut dir = Self { path, lock, manifest: None };
+        dir.manifest = inspect(&dir.path)?;
+        Ok(dir)
+    }
+
+    /// The folder, as an absolute path.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The manifest that was there when the folder was claimed.
+    pub(super) fn manifest(&self) -> Option<&Manifest> {
+        self.manifest.as_ref()
+    }
+
+    /// Creates an empty store. It exists from the moment that the manifest gets its name, which comes last.
+    pub(super) fn create_store(&self, model: &ModelIdentity) -> Result<Secret, StoreError> {
+        let manifest = Manifest { format: FORMAT, model: model.clone(), secret: Secret(random()?) };
+        files::write_synced(&self.path.join(CREATING), |file| Ok(serde_json::to_writer_pretty(file, &manifest)?))?;
+        files::sync_dir(&self.path)?;
+        files::if_present(fs::remove_dir_all(self.path.join(SLED)))?;
+        Disk::create(&self.path, manifest.secret.store_id())?;
+        files::sync_dir(&self.path)?;
+        files::publish(&self.path, CREATING, MANIFEST)?;
+        // The folder's own name must last too. Only a parent that can be read can be synced.
+        if let Some(parent) = self.path.parent().filter(|parent| parent.read_dir().is_ok()) {
+            files::sync_dir(parent)?;
+        }
+        Ok(manifest.secret)
+    }
+}
+
+impl Drop for DataDir {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that is being spawned shares the descriptor. If this fails, it will do.
+        let _ = self.lock.unlock();
+    }
+}
+
+/// Gives the manifest of a whole store, or `None` where there is no store yet.
+fn inspect(dir: &Path) -> Result<Option<Manifest>, OpenError> {
+    let failed = |error| OpenError::of_store(dir, error);
+    let size = |name: &str| match files::if_present(fs::metadata(dir.join(name))) {
+        Ok(found) => Ok(found.map(|metadata| metadata.len())),
+        Err(error) => Err(failed(error.into())),
+    };
+    let manifest = Manifest::read(dir)?;
+    if manifest.is_some() {
+        for name in [KEYS, SLED_LOG] {
+            if size(name)?.unwrap_or(0) == 0 {
+                return Err(failed(damaged(format!("{name} is missing or empty"))));
+            }
+        }
+    } else if size(CREATING)?.is_none() {
+        for name in [KEYS, SLED, JOURNAL] {
+            if size(name)?.is_some() {
+                return Err(failed(damaged(format!("{MANIFEST} is missing, though {name} is there"))));
+            }
+        }
+    }
+    Ok(manifest)
+}

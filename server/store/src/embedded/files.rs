@@ -1,0 +1,93 @@
+//! The data directory's file names, and all that differs between operating systems.
+
+use std::{
+    fs::{self, DirBuilder, File, OpenOptions},
+    io::{self, BufWriter, Write},
+    path::Path,
+};
+
+pub const LOCK: &str = "lock";
+pub const MANIFEST: &str = "manifest.json";
+/// The manifest's name while the store is being created. It marks the other files as safe to discard.
+pub const CREATING: &str = "manifest.creating";
+pub const KEYS: &str = "keys";
+pub const SLED: &str = "sled";
+pub const JOURNAL: &str = "journal";
+pub const JOURNAL_DRAFT: &str = "journal.draft";
+
+/// Creates a folder and its parents, for their owner alone. On Windows they inherit their parent's access.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Options to read and write a file that, if created, is for its owner alone.
+pub fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true);
+    options
+}
+
+/// Writes a whole file, and syncs its content.
+pub fn write_synced(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut file = BufWriter::new(private().create(true).truncate(true).open(path)?);
+    fill(&mut file)?;
+    file.into_inner()?.sync_all()
+}
+
+/// Makes a folder's names durable. Windows has no call for that, and NTFS journals them.
+pub fn sync_dir(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+}
+
+/// Turns "no such file" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Gives a synced file its final name within `dir`, atomically and durably.
+pub fn publish(dir: &Path, draft: &str, name: &str) -> io::Result<()> {
+    fs::rename(dir.join(draft), dir.join(name))?;
+    sync_dir(dir)
+}
+
+#[cfg(unix)]
+pub use std::os::unix::fs::FileExt as Positioned;
+
+/// Reads and writes that name their offset, so that threads can share a file.
+#[cfg(windows)]
+pub trait Positioned: std::os::windows::fs::FileExt {
+    fn read_exact_at(&self, mut bytes: &mut [u8], mut offset: u64) -> io::Result<()> {
+        while !bytes.is_empty() {
+            let read = self.seek_read(bytes, offset)?;
+            if read == 0 {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+            bytes = &mut bytes[read..];
+            offset += read as u64;
+        }
+        Ok(())
+    }
+
+    fn write_all_at(&self, mut bytes: &[u8], mut offset: u64) -> io::Result<()> {
+        while !bytes.is_empty() {
+            let written = self.seek_write(bytes, offset)?;
+            if written == 0 {
+                return Err(io::ErrorKind::WriteZero.into());
+            }
+            bytes = &bytes[written..];
+            offset += written as u64;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(windows)]
+impl Positioned for File {}

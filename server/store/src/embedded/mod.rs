@@ -1,0 +1,96 @@
+//! The store that needs no server: sealed records in sled, and their keys in a file beside it.
+//!
+//! sled leaves deleted bytes on disk, so erasure is the destruction of a record's key. A call takes its user's turn
+//! (`turns`) and reads on its own thread (`records`). A commit then goes to the one thread that syncs (`writer`).
+//! `docs/storage.md` gives the format.
+
+mod data_dir;
+mod disk;
+mod error;
+mod files;
+mod journal;
+mod keys;
+mod layout;
+mod manifest;
+mod records;
+mod spares;
+mod tree;
+mod turns;
+mod writer;
+
+use std::sync::Arc;
+
+use recalld_core::{
+    id::{Owner, TenantId},
+    model::ModelIdentity,
+};
+
+pub use self::{data_dir::DataDir, error::OpenError};
+use self::{disk::Mount, layout::Secret, turns::Turns, writer::Writer};
+use crate::{Commit, RecordKey, Revision, Snapshot, Store, StoreError, Usage, UserPage};
+
+/// A store in a local folder. Dropping it finishes its writes and releases the folder.
+pub struct SledStore {
+    writer: Writer,
+    mount: Arc<Mount>,
+    secret: Secret,
+    turns: Turns,
+}
+
+impl SledStore {
+    /// Opens the folder's store, or creates one for `model`'s vectors if there is none.
+    ///
+    /// A store that holds another model's vectors is refused, and left as it is.
+    pub fn open(dir: DataDir, model: &ModelIdentity) -> Result<Self, OpenError> {
+        let path = dir.path().to_owned();
+        let failed = |error| OpenError::of_store(&path, error);
+        let secret = match dir.manifest() {
+            Some(manifest) if manifest.model.fingerprint == model.fingerprint => manifest.secret,
+            Some(manifest) => {
+                let (stored, given) = (Box::new(manifest.model.clone()), Box::new(model.clone()));
+                return Err(OpenError::OtherModel { path, stored, given });
+            }
+            None => dir.create_store(model).map_err(failed)?,
+        };
+        let mount = Arc::new(Mount::open(dir, secret.store_id()).map_err(failed)?);
+        let writer = Writer::start(Arc::clone(&mount)).map_err(failed)?;
+        Ok(Self { writer, mount, secret, turns: Turns::default() })
+    }
+}
+
+impl Store for SledStore {
+    fn load(&self, owner: &Owner) -> Result<Snapshot, StoreError> {
+        let user = self.secret.user(owner);
+        let _turn = self.turns.take(user);
+        self.mount.with(|disk| records::load(disk, user))
+    }
+
+    fn commit(&self, owner: &Owner, commit: Commit) -> Result<Revision, StoreError> {
+        let (tenant, user) = (self.secret.tenant(&owner.tenant), self.secret.user(owner));
+        let _turn = self.turns.take(user);
+        let (revision, plan) = self.mount.with(|disk| records::plan(disk, owner, tenant, user, commit))?;
+        self.writer.write(plan)?;
+        Ok(revision)
+    }
+
+    fn save_usage(&self, owner: &Owner, usage: Vec<(RecordKey, Usage)>) -> Result<(), StoreError> {
+        let user = self.secret.user(owner);
+        let _turn = self.turns.take(user);
+        self.mount.with(|disk| records::save_usage(disk, user, &usage))
+    }
+
+    fn users(&self, tenant: &TenantId, after: Option<u128>, limit: usize) -> Result<UserPage, StoreError> {
+        let tenant = self.secret.tenant(tenant);
+        let mut found = self.mount.with(|disk| records::listed(disk, tenant, after, limit.saturating_add(1)))?;
+        let more = found.len() > limit;
+        found.truncate(limit);
+        let next = more.then(|| found.last().map(|user| user.0).or(after).unwrap_or(0));
+        let mut users = Vec::with_capacity(found.len());
+        for user in found {
+            // Read in the user's turn, because a commit may be destroying this very key.
+            let _turn = self.turns.take(user);
+            users.extend(self.mount.with(|disk| records::user_id(disk, tenant, user))?);
+        }
+        Ok(UserPage { users, next })
+    }
+}
