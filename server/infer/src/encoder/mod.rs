@@ -1,0 +1,165 @@
+//! The BERT encoder, which XLM-RoBERTa shares: tokens in, one row of numbers out for each input.
+//!
+//! A batch is packed, one row for each token and no padding. `embeddings` makes the rows, the layers transform them
+//! in `int8` or in candle's f32 `reference`, `pooling` reduces each input to one row, and dense layers may follow.
+//! No number depends on what else is in the batch.
+
+mod architecture;
+mod embeddings;
+mod int8;
+mod pooling;
+mod reference;
+mod weights;
+
+use std::ops::Range;
+
+use candle_nn::Linear;
+use recalld_core::model::ModelError;
+
+pub(crate) use self::architecture::Architecture;
+use self::embeddings::Embeddings;
+pub(crate) use self::int8::Kernel;
+pub(crate) use self::pooling::Pooling;
+use self::weights::Weights;
+use crate::Precision;
+use crate::batching::{Model, Outputs};
+use crate::error::LoadError;
+use crate::recipe::{EmbedderRecipe, Transformer};
+use crate::tokenizer::Tokens;
+
+/// What runs the layers.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Backend {
+    Int8(Kernel),
+    Reference,
+}
+
+impl Backend {
+    pub fn for_precision(precision: Precision) -> Self {
+        match precision {
+            Precision::Int8 => Self::Int8(Kernel::fastest()),
+            Precision::F32 => Self::Reference,
+        }
+    }
+}
+
+/// The embedding rows of a batch, on their way into the layers.
+struct Packed<'a> {
+    rows: Vec<f32>,
+    /// The rows of each input.
+    spans: &'a [Range<usize>],
+    /// Whether only the first row of each input is wanted back.
+    first_only: bool,
+}
+
+/// The embeddings' normalisation and the transformer layers.
+trait Layers: Send + Sync {
+    fn run(&self, batch: Packed, give_way: &dyn Fn()) -> candle_core::Result<Vec<f32>>;
+}
+
+pub(crate) struct Encoder {
+    width: usize,
+    embeddings: Embeddings,
+    layers: Box<dyn Layers>,
+    pooling: Pooling,
+    head: Vec<Dense>,
+}
+
+/// A linear layer on one pooled row. It is too small to be worth a hop to candle's threads.
+struct Dense {
+    weights: Vec<Vec<f32>>,
+    bias: Vec<f32>,
+    tanh: bool,
+}
+
+impl Dense {
+    fn new(linear: &Linear, tanh: bool) -> candle_core::Result<Self> {
+        Ok(Self { weights: linear.weight().to_vec2()?, bias: weights::bias_of(linear)?, tanh })
+    }
+
+    fn apply(&self, row: &[f32]) -> Vec<f32> {
+        let dot = |weights: &[f32]| weights.iter().zip(row).map(|(weight, x)| weight * x).sum::<f32>();
+        let outputs = self.weights.iter().zip(&self.bias).map(|(weights, bias)| dot(weights) + bias);
+        outputs.map(|output| if self.tanh { output.tanh() } else { output }).collect()
+    }
+}
+
+impl Encoder {
+    /// Also adds the weights to `digest`, in a way that depends on neither the backend nor the file's format.
+    pub fn for_embedding(
+        recipe: &EmbedderRecipe,
+        backend: Backend,
+        digest: &mut blake3::Hasher,
+    ) -> Result<Self, LoadError> {
+        let Transformer { architecture, weights, .. } = &recipe.transformer;
+        let mut encoder = Self::load(architecture, &mut Weights::open(weights, digest)?, backend, &recipe.pooling)?;
+        for dense in &recipe.dense {
+            let linear =
+                Weights::open(&dense.weights, digest)?.linear("linear", encoder.dimensions(), dense.outputs)?;
+            encoder.head.push(Dense::new(&linear, dense.tanh)?);
+        }
+        Ok(encoder)
+    }
+
+    pub fn for_reranking(transformer: &Transformer, backend: Backend) -> Result<Self, LoadError> {
+        let mut digest = blake3::Hasher::new();
+        let mut weights = Weights::open(&transformer.weights, &mut digest)?;
+        let mut encoder = Self::load(&transformer.architecture, &mut weights, backend, &Pooling::first_token())?;
+        let [hidden, score] = if transformer.architecture.is_roberta() {
+            ["classifier.dense".to_owned(), "classifier.out_proj".to_owned()]
+        } else {
+            [weights.in_encoder("pooler.dense"), "classifier".to_owned()]
+        };
+        encoder.head = vec![
+            Dense::new(&weights.linear(&hidden, encoder.width, encoder.width)?, true)?,
+            Dense::new(&weights.linear(&score, encoder.width, 1)?, false)?,
+        ];
+        Ok(encoder)
+    }
+
+    fn load(
+        architecture: &Architecture,
+        weights: &mut Weights,
+        backend: Backend,
+        pooling: &Pooling,
+    ) -> Result<Self, LoadError> {
+        let embeddings = Embeddings::load(architecture, weights)?;
+        let layers: Box<dyn Layers> = match backend {
+            Backend::Int8(kernel) => Box::new(int8::Int8Layers::load(architecture, weights, kernel)?),
+            Backend::Reference => Box::new(reference::ReferenceLayers::load(architecture, weights)?),
+        };
+        Ok(Self { width: architecture.width, embeddings, layers, pooling: pooling.clone(), head: Vec::new() })
+    }
+
+    /// The length of an output row.
+    pub fn dimensions(&self) -> usize {
+        self.head.last().map_or(self.pooling.dimensions(self.width), |dense| dense.bias.len())
+    }
+
+    fn encode(&self, batch: &[&Tokens], give_way: &dyn Fn()) -> candle_core::Result<Vec<Vec<f32>>> {
+        let mut spans: Vec<Range<usize>> = Vec::with_capacity(batch.len());
+        for tokens in batch {
+            let start = spans.last().map_or(0, |span| span.end);
+            spans.push(start..start + tokens.ids.len());
+        }
+        let first_only = self.pooling.reads_first_only();
+        let rows =
+            self.layers.run(Packed { rows: self.embeddings.rows(batch)?, spans: &spans, first_only }, give_way)?;
+
+        let pooled = batch.iter().zip(spans).enumerate().map(|(index, (tokens, span))| {
+            let span = if first_only { index..index + 1 } else { span };
+            self.pooling.pool(&rows[span.start * self.width..span.end * self.width], self.width, tokens.unpooled)
+        });
+        Ok(pooled.map(|row| self.head.iter().fold(row, |row, dense| dense.apply(&row))).collect())
+    }
+}
+
+impl Model for Encoder {
+    fn forward(&self, batch: &[&Tokens], give_way: &dyn Fn()) -> Outputs {
+        match self.encode(batch, give_way) {
+            Ok(outputs) if outputs.iter().flatten().all(|x| x.is_finite()) => Ok(outputs),
+            Ok(_) => Err(ModelError("the model gave a number that is not finite".into())),
+            Err(error) => Err(ModelError(format!("the encoder failed: {error}"))),
+        }
+    }
+}

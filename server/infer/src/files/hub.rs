@@ -1,0 +1,111 @@
+//! The Hugging Face hub and its cache, which is shared with the Python libraries.
+//!
+//! hf-hub reads `HF_HOME`, `HF_ENDPOINT` and `HF_TOKEN`. `HF_HUB_OFFLINE` is read here, as it does not.
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{env, fs};
+
+use hf_hub::progress::Progress;
+use hf_hub::{HFClient, HFError, HFRepositorySync, RepoTypeModel};
+
+use super::progress::FileProgress;
+use crate::error::LoadError;
+
+/// A well-formed hub name.
+pub(super) struct Repository<'a>(&'a str);
+
+impl<'a> Repository<'a> {
+    pub fn named(name: &'a str) -> Result<Self, LoadError> {
+        let is_word = |part: &str| {
+            part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        };
+        match name.split_once('/') {
+            Some((owner, model)) if is_word(owner) && is_word(model) => Ok(Self(name)),
+            _ => Err(LoadError::Unavailable("it is neither a folder nor a hub name of the form owner/model".into())),
+        }
+    }
+
+    /// The snapshot last downloaded, which may be incomplete. Finding it takes no HTTP client, which is slow to build.
+    pub fn cached(&self) -> Option<PathBuf> {
+        let folder = cache().join(format!("models--{}", self.0.replace('/', "--")));
+        let commit = fs::read_to_string(folder.join("refs").join("main")).ok()?;
+        Some(folder.join("snapshots").join(commit.trim()))
+    }
+
+    /// Asks the hub for the model's current commit, so that all its files come from one.
+    pub fn download(&self) -> Result<Download, LoadError> {
+        let offline = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_ascii_lowercase();
+        if ["1", "on", "yes", "true"].contains(&offline.as_str()) {
+            return Err(LoadError::Unavailable(format!(
+                "HF_HUB_OFFLINE is set, and the cache at {} has no complete copy; start once without it, or name a folder",
+                cache().display()
+            )));
+        }
+        let client = HFClient::builder().cache_dir(cache()).build_sync().map_err(|error| explain(&error))?;
+        let (owner, model) = hf_hub::split_id(self.0);
+        let mut download = Download { repository: client.model(owner, model), revision: "main".to_owned() };
+        let config = download.fetch("config.json")?.ok_or_else(unknown)?;
+        if let Some(commit) = config.parent().and_then(|snapshot| snapshot.file_name()) {
+            download.revision = commit.to_string_lossy().into_owned();
+        }
+        Ok(download)
+    }
+}
+
+/// One commit of a model on the hub.
+pub(crate) struct Download {
+    repository: HFRepositorySync<RepoTypeModel>,
+    revision: String,
+}
+
+impl Download {
+    /// The file's place in the cache, or `None` if the hub says that the model has no such file.
+    pub(super) fn fetch(&self, file: &str) -> Result<Option<PathBuf>, LoadError> {
+        let progress = Arc::new(FileProgress::new(format!("{}/{file}", self.repository.repo_path())));
+        let request = self.repository.download_file().filename(file).revision(self.revision.as_str());
+        let path = match request.progress(Progress::from(progress.clone())).send() {
+            Ok(path) => path,
+            Err(HFError::EntryNotFound { .. }) => return Ok(None),
+            Err(error) => return Err(explain(&error)),
+        };
+        // hf-hub stores the body of a response whatever its status, and an error page would stay cached for good.
+        let size = fs::metadata(&path).map_err(|error| LoadError::unreadable(&path, error))?.len();
+        if progress.announced_size().is_some_and(|announced| announced != size) {
+            let _ = fs::canonicalize(&path).and_then(fs::remove_file);
+            let _ = fs::remove_file(&path);
+            return Err(LoadError::Unavailable(format!("the hub sent {file} with the wrong size; try again")));
+        }
+        Ok(Some(path))
+    }
+}
+
+fn cache() -> PathBuf {
+    let cache = hf_hub::resolve_cache_dir();
+    // Without HOME, as on Windows, hf-hub takes /tmp for the home directory.
+    match (cache.strip_prefix("/tmp/.cache"), env::var_os("HOME"), env::home_dir()) {
+        (Ok(rest), None, Some(home)) => home.join(".cache").join(rest),
+        _ => cache,
+    }
+}
+
+/// The hub answers alike for a model that does not exist and for one that the caller may not see.
+fn unknown() -> LoadError {
+    LoadError::Unavailable(
+        "there is no such folder, and the hub has no such model; check the name, or set HF_TOKEN if it is private or gated"
+            .into(),
+    )
+}
+
+fn explain(error: &HFError) -> LoadError {
+    if matches!(error, HFError::RepoNotFound { .. } | HFError::AuthRequired { .. } | HFError::Forbidden { .. }) {
+        return unknown();
+    }
+    let root = std::iter::successors(error.source(), |&cause| cause.source()).last();
+    let root = root.map(|cause| format!(" ({cause})")).unwrap_or_default();
+    LoadError::Unavailable(format!(
+        "the download failed: {error}{root}; try again, set HF_ENDPOINT to a mirror, or name a folder"
+    ))
+}
