@@ -131,8 +131,8 @@ pub fn save_usage(disk: &Disk, user: UserHash, usage: &[(RecordKey, Usage)]) -> 
 pub fn listed(disk: &Disk, tenant: TenantHash, after: Option<u128>, limit: usize) -> Result<Vec<UserHash>, StoreError> {
     let key = |hash| tenant.listing(UserHash(hash));
     let start = after.map_or_else(|| Bound::Included(key(0)), |hash| Bound::Excluded(key(hash)));
-    let found = disk.tree.range((start, Bound::Included(key(u128::MAX)))).keys();
-    found.take(limit).map(|key| UserHash::of_listing(&key?)).collect()
+    let found = disk.tree.range((start, Bound::Included(key(u128::MAX))));
+    found.take(limit).map(|entry| UserHash::of_listing(&entry?.0)).collect()
 }
 
 /// The id of a user, if they are listed.

@@ -26,6 +26,8 @@ pub const MAX_VALUE: usize = 2048;
 
 /// The engine keeps the users that are in use, so this need hold little more than the index pages.
 const CACHE_BYTES: u64 = 4 << 20;
+/// Bounds what scans keep in memory beyond the cache's size, at 16,384 times this.
+const BYTES_PER_ACCESS: usize = 512;
 /// The most changes in one sled batch, and between two syncs of a journalled write.
 const STEP: usize = 1024;
 /// How long the threads of a sled that was just closed may take to let go of its file.
@@ -77,10 +79,20 @@ impl Tree {
         Ok(self.db.get(key)?)
     }
 
-    pub fn range(&self, keys: impl RangeBounds<Vec<u8>>) -> sled::Iter {
-        self.db.range(keys)
+    /// The entries in a range, in key order.
+    pub fn range(&self, keys: impl RangeBounds<Vec<u8>>) -> impl Iterator<Item = Result<(IVec, IVec), StoreError>> {
+        self.db.range(keys).map(|entry| {
+            let (key, value) = entry?;
+            // Each of the cache's 256 shards evicts only at every 64th access, and a scan counts as one for a whole
+            // page. Without these reads, up to 16,384 pages would stay in memory, whatever the cache's size.
+            for _ in 0..value.len().div_ceil(BYTES_PER_ACCESS) {
+                self.db.get(&key)?;
+            }
+            Ok((key, value))
+        })
     }
 
+    /// The entries under a prefix, for a caller who goes on to change them.
     pub fn prefixed(&self, prefix: &[u8]) -> sled::Iter {
         self.db.scan_prefix(prefix)
     }
