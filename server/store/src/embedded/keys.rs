@@ -1,7 +1,7 @@
 //! The key file, and sealing records under its keys.
 //!
-//! The file is the store's id, then fixed slots that are overwritten in place. Each holds a key and its checksum, or
-//! zeroes. A sealed record names its slot, and cannot be read once that has been overwritten.
+//! The file is the store's id and a count of commits, then fixed slots that are overwritten in place. Each holds a key
+//! and its checksum, or zeroes. A sealed record names its slot, and cannot be read once that has been overwritten.
 
 use std::{fs::File, io, path::Path};
 
@@ -19,7 +19,8 @@ pub type Slot = u64;
 
 const KEY_BYTES: usize = 32;
 const SLOT_BYTES: usize = KEY_BYTES + size_of::<u32>();
-const HEADER_BYTES: u64 = size_of::<StoreId>() as u64;
+const COMMITS_OFFSET: u64 = size_of::<StoreId>() as u64;
+const HEADER_BYTES: u64 = COMMITS_OFFSET + size_of::<u64>() as u64;
 /// Bounds the buffer of one write.
 const SLOTS_PER_WRITE: usize = 4096;
 
@@ -52,7 +53,7 @@ pub struct KeyFile(File);
 
 impl KeyFile {
     pub fn create(dir: &Path, id: StoreId) -> io::Result<()> {
-        files::write_synced(&dir.join(KEYS), |file| file.write_all(&id))
+        files::write_synced(&dir.join(KEYS), |file| file.write_all(&[&id[..], &0_u64.to_be_bytes()].concat()))
     }
 
     pub fn open(dir: &Path, id: StoreId) -> Result<Self, StoreError> {
@@ -61,6 +62,16 @@ impl KeyFile {
             return Err(damaged(format!("{KEYS} does not belong with the manifest")));
         }
         Ok(file)
+    }
+
+    /// A number of commits that the tree is known to have reached.
+    pub fn commits(&self) -> Result<u64, StoreError> {
+        self.read(COMMITS_OFFSET).map(u64::from_be_bytes)
+    }
+
+    /// Notes commits that are already durable. It needs no sync, since an older count is true as well.
+    pub fn note_commits(&self, commits: u64) -> io::Result<()> {
+        self.0.write_all_at(&commits.to_be_bytes(), COMMITS_OFFSET)
     }
 
     /// Destroys every slot from `end` on. The file must reach that far.

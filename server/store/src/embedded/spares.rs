@@ -6,6 +6,7 @@
 //! may hold the key of an erased record or of a write that never landed, so opening overwrites them all.
 
 use super::{
+    error::damaged,
     keys::{FreshKey, KeyFile, Slot},
     layout::{self, LEDGER, malformed},
     tree::{Change, Tree},
@@ -22,6 +23,8 @@ pub struct Spares {
     /// Every slot from here on is unused, and outside the stack.
     high_water: Slot,
     zeroed_pages: u64,
+    /// Also noted in the key file, which shows when the tree has gone back in time.
+    commits: u64,
     /// The stack above the zeroed pages.
     ready: Vec<FreshKey>,
     /// How much of `ready` is the same in the tree.
@@ -38,9 +41,13 @@ impl Spares {
 
     /// Reads the top of the stack, and destroys every key that no record uses.
     pub fn sweep(tree: &Tree, keys: &KeyFile) -> Result<Self, StoreError> {
-        let [high_water, zeroed_pages] = layout::decode(&tree.get(LEDGER)?.ok_or_else(malformed)?)?;
+        let [high_water, zeroed_pages, commits] = layout::decode(&tree.get(LEDGER)?.ok_or_else(malformed)?)?;
+        // sled silently drops all that follows a damaged place in its log. A sweep would destroy those records' keys.
+        if let lost @ 1.. = keys.commits()?.saturating_sub(commits) {
+            return Err(damaged(format!("sled has lost its latest commits ({lost} or more)")));
+        }
         keys.truncate(high_water)?;
-        let mut spares = Self { high_water, zeroed_pages, saved_pages: zeroed_pages, ..Self::default() };
+        let mut spares = Self { high_water, zeroed_pages, commits, saved_pages: zeroed_pages, ..Self::default() };
         let mut loose = Vec::new();
         while let Some(page) = tree.get(&layout::spare_page(spares.saved_pages))? {
             loose.extend(layout::decode_all(&page)?);
@@ -89,6 +96,7 @@ impl Spares {
         let top = Vec::from_iter(top);
         let end = first + top.len().div_ceil(PAGE) as u64;
 
+        self.commits += 1;
         let mut changes = vec![self.ledger()];
         for (page, slots) in (first..).zip(top.chunks(PAGE)) {
             changes.push((layout::spare_page(page), Some(layout::encode(slots.iter().copied()))));
@@ -100,6 +108,7 @@ impl Spares {
 
     /// Destroys the keys in `freed`, which the tree already has at the top of the stack.
     pub fn reclaim(&mut self, mut freed: Vec<Slot>, tree: &Tree, keys: &KeyFile) -> Result<(), StoreError> {
+        keys.note_commits(self.commits)?;
         let spare = self.ready.len() + freed.len();
         if spare > 4 * STOCK {
             // Most become zeroed pages, so that neither memory nor the next sweep grows with an erasure.
@@ -116,6 +125,6 @@ impl Spares {
     }
 
     fn ledger(&self) -> Change {
-        (LEDGER.to_vec(), Some(layout::encode([self.high_water, self.zeroed_pages])))
+        (LEDGER.to_vec(), Some(layout::encode([self.high_water, self.zeroed_pages, self.commits])))
     }
 }

@@ -8,7 +8,7 @@ use aes_gcm::{
 };
 use recalld_store::{Commit, Store};
 
-use crate::fixture::{commit, erase, files, open, owner, owner_in, put, records};
+use crate::fixture::{KEYS_HEADER, commit, erase, files, open, owner, owner_in, put, records};
 
 /// A record as someone who had copied it out of sled would hold it.
 struct Sealed {
@@ -41,7 +41,7 @@ impl Sealed {
 }
 
 fn slots(dir: &Path) -> Vec<Vec<u8>> {
-    fs::read(dir.join("keys")).unwrap()[32..].chunks(36).map(|slot| slot[..32].to_vec()).collect()
+    fs::read(dir.join("keys")).unwrap()[KEYS_HEADER..].chunks(36).map(|slot| slot[..32].to_vec()).collect()
 }
 
 fn is_in_a_file(dir: &Path, needle: &[u8]) -> bool {
@@ -96,13 +96,15 @@ fn opening_destroys_the_keys_of_a_write_that_never_landed() {
     let dir = tempfile::tempdir().unwrap();
     let (dir, ana) = (dir.path(), owner("ana"));
     commit(&open(dir), &ana, put(records([0], 9)));
-    let sled_before = files(&dir.join("sled"));
+    let before = files(dir);
     // More records than there are spare slots, so that the file grows too.
     commit(&open(dir), &ana, put(records(1..2000, 9)));
     let keys_before = HashSet::<_>::from_iter(slots(dir));
+    let new_slots = fs::read(dir.join("keys")).unwrap().split_off(KEYS_HEADER);
     fs::remove_dir_all(dir.join("sled")).unwrap();
     fs::create_dir(dir.join("sled")).unwrap();
-    sled_before.iter().for_each(|(path, content)| fs::write(path, content).unwrap());
+    before.iter().for_each(|(path, content)| fs::write(path, content).unwrap());
+    fs::write(dir.join("keys"), [&before[&dir.join("keys")][..KEYS_HEADER], &new_slots].concat()).unwrap();
 
     assert_eq!(open(dir).load(&ana).unwrap().records, records([0], 9));
     assert_eq!(slots(dir).iter().filter(|key| keys_before.contains(*key)).count(), 2, "the id's and the record's");

@@ -12,6 +12,9 @@ use recalld_core::{
 };
 use recalld_store::{Commit, DataDir, OpenError, RecordKey, Revision, SledStore, Store};
 
+/// The bytes of the key file before its first slot.
+pub const KEYS_HEADER: usize = 40;
+
 pub type Records = Vec<(RecordKey, Vec<u8>)>;
 
 pub fn model() -> ModelIdentity {

@@ -6,7 +6,7 @@ use recalld_core::model::ModelIdentity;
 use recalld_store::{Commit, DataDir, OpenError, SledStore, Store, StoreError};
 use tempfile::TempDir;
 
-use crate::fixture::{commit, erase, files, model, open, owner, put, records, try_open};
+use crate::fixture::{KEYS_HEADER, commit, erase, files, model, open, owner, put, records, try_open};
 
 fn written() -> TempDir {
     let dir = tempfile::tempdir().unwrap();
@@ -78,7 +78,7 @@ fn parts_of_two_stores_are_refused() {
 }
 
 #[test]
-fn a_short_key_file_or_a_foreign_tree_is_refused_without_a_sweep() {
+fn a_short_key_file_or_a_foreign_or_shortened_tree_is_refused_without_a_sweep() {
     let refused = |dir: &Path, problem: &str| {
         let keys = fs::read(dir.join("keys")).unwrap();
         assert!(try_open(dir).err().unwrap().to_string().contains(problem));
@@ -90,6 +90,13 @@ fn a_short_key_file_or_a_foreign_tree_is_refused_without_a_sweep() {
     fs::remove_dir_all(other.path().join("sled")).unwrap();
     fs::rename(dir.path().join("sled"), other.path().join("sled")).unwrap();
     refused(other.path(), "does not belong");
+
+    let dir = written();
+    commit(&open(dir.path()), &owner("ana"), put(records([3], 100_000)));
+    let mut log = fs::read(dir.path().join("sled/db")).unwrap();
+    log[50_000] ^= 1;
+    fs::write(dir.path().join("sled/db"), log).unwrap();
+    refused(dir.path(), "lost its latest commits");
 }
 
 #[test]
@@ -105,7 +112,7 @@ fn a_damaged_key_fails_its_own_user_who_can_still_be_erased() {
     commit(&open(dir.path()), &owner("bo"), put(records([0], 9)));
     let revision = open(dir.path()).load(&ana).unwrap().revision;
     let mut keys = fs::read(dir.path().join("keys")).unwrap();
-    keys[32] ^= 1;
+    keys[KEYS_HEADER] ^= 1;
     fs::write(dir.path().join("keys"), keys).unwrap();
 
     let store = open(dir.path());
