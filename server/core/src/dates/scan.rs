@@ -1,0 +1,152 @@
+//! Walks each sentence once: follows its tense and its talk of habits, tries the grammars, and joins ranges.
+
+use jiff::civil::Date;
+
+use super::{
+    Lean, Mention,
+    calendar::{Direction, Period, YEARS},
+    lexicon::{Sense, Tag},
+    reader::{Footing, Reader, Reading, Tense},
+    tokens::{Shape, Token, each_sentence},
+};
+
+/// A mention, and where its date should be written out, if it should.
+pub(super) struct Sighting {
+    pub mention: Mention,
+    pub anchor_at: Option<usize>,
+}
+
+/// Every expression starts with one of these, so other tokens cost nothing.
+const OPENERS: [Tag; 18] = {
+    use Tag::*;
+    [
+        Number, Ordinal, Month, Weekday, Weekend, Season, Holiday, Day, Year, Recent, Unit, Shift, Last, Part, Few,
+        Half, Article, In,
+    ]
+};
+
+pub(super) fn scan(text: &str, today: Date, lean: Lean) -> Vec<Sighting> {
+    let mut sightings = Vec::new();
+    each_sentence(text, |tokens| scan_sentence(Reader::new(text, tokens, today), lean, &mut sightings));
+    sightings
+}
+
+fn scan_sentence(mut reader: Reader, lean: Lean, sightings: &mut Vec<Sighting>) {
+    let tokens = reader.tokens;
+    let anniversary = tokens.iter().any(|token| token.is(Tag::Anniversary));
+    // The tense word before an expression decides, or else the first one after it.
+    reader.tense = (0..tokens.len()).find_map(|i| reader.tense_at(i));
+    let (mut i, mut habit) = (0, false);
+    while let Some(token) = tokens.get(i) {
+        reader.tense = reader.tense_at(i).or(reader.tense);
+        let ends_clause = token.is_mark(',') && !reader.at(i + 1).is(Tag::Weekday);
+        habit = token.is(Tag::Habit) || (habit && !ends_clause);
+        reader.direction = match (reader.tense, lean) {
+            (Some(Tense::Future), _) | (Some(Tense::Present), Lean::Nearest) => Direction::Ahead,
+            (None, Lean::Nearest) => Direction::Nearest,
+            _ => Direction::Back,
+        };
+        let opens = OPENERS.iter().any(|&tag| token.is(tag)) && !reader.inside_code(i);
+        let Some(reading) = opens.then(|| reader.range(i)).flatten() else {
+            // A lunar date is passed over whole, as it would be a month or so out.
+            let lunar = token.is(Tag::Lunar).then(|| reader.single(i + 1)).flatten();
+            i = lunar.map_or(i + 1, |date| date.end);
+            continue;
+        };
+        let after = reading.end + 2 * usize::from(reader.possessive(reading.end));
+        let routine = habit || reader.at(reading.end).is(Tag::Habit);
+        let anchored = reading.footing != Footing::Absolute && reader.has_anchor(after);
+        let skipped = anchored || (routine && reading.footing == Footing::Cyclic);
+        if !skipped
+            && YEARS.contains(&reading.period.first.year().into())
+            && YEARS.contains(&reading.period.last.year().into())
+        {
+            let occasion = matches!(reader.tense, Some(Tense::Past | Tense::Future));
+            let recurs = reading.floats() && (routine || anniversary || (reading.generic && !occasion));
+            let (relative, yearless) = (reading.footing != Footing::Absolute, reading.footing == Footing::Yearless);
+            let anchor_at = (relative && !recurs && reading.alternative.is_none()).then_some(tokens[after - 1].end);
+            for period in [Some(reading.period), reading.alternative].into_iter().flatten() {
+                let span = token.start..tokens[reading.end - 1].end;
+                sightings.push(Sighting { mention: Mention { span, period, relative, yearless }, anchor_at });
+            }
+        }
+        i = reading.end;
+        reader.floor = i;
+    }
+}
+
+impl Reader<'_> {
+    fn tense_at(&self, i: usize) -> Option<Tense> {
+        let token = self.at(i);
+        let inflected = || token.sense == Sense::UNKNOWN && self.spelling(i).ends_with("ed");
+        if token.is(Tag::Past) || (self.before(i, 1).is(Tag::Subject) && inflected()) {
+            Some(Tense::Past)
+        } else if token.is(Tag::Future) {
+            Some(Tense::Future)
+        } else {
+            (token.is(Tag::Present) && self.tense != Some(Tense::Future)).then_some(Tense::Present)
+        }
+    }
+
+    /// Whether the token is the tail of a price, a longer number or an identifier, as in `$2019` or `date.today`.
+    fn inside_code(&self, i: usize) -> bool {
+        let (token, before) = (self.at(i), self.before(i, 1));
+        let after = |test: fn(&Token) -> bool| self.glued(i.wrapping_sub(1)) && test(self.before(i, 2));
+        self.glued(i)
+            && match before.shape {
+                Shape::Mark('$' | '€' | '£' | '¥' | '￥' | '#' | '@') => token.shape != Shape::Han,
+                Shape::Mark('.' | ':') if token.is_digits() => after(Token::is_digits),
+                Shape::Mark('.' | '/') => token.is_word() && after(Token::is_word),
+                _ => false,
+            }
+    }
+
+    fn single(&self, i: usize) -> Option<Reading> {
+        match self.at(i).shape {
+            Shape::Han | Shape::Numerals(_) => self.chinese(i),
+            Shape::Digits(_) => self.numeric(i).or_else(|| self.chinese(i)).or_else(|| self.english(i)),
+            _ => self.english(i),
+        }
+    }
+
+    /// The expression at `i`, with the one that it runs to, if any. An end that leaves something unsaid takes it from
+    /// the other: "between 11 August and 15 August 2023", "3月5日至10日".
+    fn range(&self, i: usize) -> Option<Reading> {
+        let from = self.single(i)?;
+        let joint = self.at(from.end);
+        let between = joint.is(Tag::And) && (1..=2).any(|steps| self.before(i, steps).is(Tag::Between));
+        if !(between || joint.is(Tag::To) || joint.is_mark('-') || joint.is_mark('~')) {
+            return Some(from);
+        }
+        let joined = || {
+            let (inner, start) = (self.inner()?, self.skip(from.end + 1, Tag::The));
+            let to = inner.single(start)?;
+            let (first, last) = if to.floats() {
+                (
+                    from.period,
+                    Self { today: from.period.first, direction: Direction::Ahead, ..inner }.single(start)?.period,
+                )
+            } else if from.floats() && to.footing == Footing::Absolute {
+                (Self { today: to.period.last, direction: Direction::Back, ..*self }.single(i)?.period, to.period)
+            } else {
+                (from.period, to.period)
+            };
+            let footing = match (from.footing, to.footing) {
+                (Footing::Absolute, Footing::Relative) => Footing::Relative,
+                (Footing::Cyclic | Footing::Yearless, Footing::Absolute | Footing::Relative) => to.footing,
+                _ => from.footing,
+            };
+            // "Monday to Friday" is mostly a routine.
+            let generic = from.generic || (self.at(i).is(Tag::Weekday) && footing == Footing::Cyclic);
+            let period = Period { first: first.first, last: last.last };
+            (first.first <= last.last).then_some(Reading { generic, ..Reading::new(to.end, period, footing) })
+        };
+        joined().or(Some(from))
+    }
+
+    /// Whether a date in brackets starts at `i`.
+    fn has_anchor(&self, i: usize) -> bool {
+        let date = self.inner().filter(|_| self.at(i).is_mark('(')).and_then(|inner| inner.range(i + 1));
+        date.is_some_and(|date| date.footing == Footing::Absolute && self.at(date.end).is_mark(')'))
+    }
+}
