@@ -93,6 +93,24 @@ pub struct Passage {
     pub span: Range<usize>,
     /// Its embedding.
     pub vector: Vector,
+    /// The memories that it is a source of. It shares their fate: outdated, hidden or erased.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub states: Vec<ItemId>,
+    /// The withdrawn memories that it repeats, such as the request to forget one. It is hidden and erased with them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<ItemId>,
+}
+
+impl Passage {
+    /// A passage that is tied to no memory.
+    pub fn new(span: Range<usize>, vector: Vector) -> Self {
+        Self { span, vector, states: Vec::new(), mentions: Vec::new() }
+    }
+
+    /// The memories that it states or mentions.
+    pub fn links(&self) -> impl Iterator<Item = ItemId> + '_ {
+        self.states.iter().chain(&self.mentions).copied()
+    }
 }
 
 /// A stored turn. The names of its fields are part of the data format.
