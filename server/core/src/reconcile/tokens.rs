@@ -1,0 +1,175 @@
+//! Looks a statement's atoms up in the lexicon, giving the cues and content words that its grammar is read from.
+
+use super::{
+    atoms::{Atom, Shape, key},
+    lexicon::{Cue, Cues, Entry, LEXICON, Role, Sense, stem},
+};
+
+/// The family of resolved dates.
+pub(super) const DATE: u64 = 1;
+/// The family of addresses, versions and identifiers.
+const CODE: u64 = 2;
+
+/// A word that carries content.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Word {
+    /// The same for inflections, synonyms and translations.
+    pub id: u64,
+    pub role: Role,
+    /// Shared by words that are alternatives to each other. Zero for none.
+    pub family: u64,
+    /// How much it says: less for a lone Chinese character or a vague word.
+    pub weight: f32,
+    /// Whether the lexicon has it, so that it can match across languages.
+    pub listed: bool,
+    spelling: Spelling,
+}
+
+/// Enough of a long word to know it again through one slip of the finger. All zero for other words.
+#[derive(Debug, Clone, Copy, Default)]
+struct Spelling {
+    letters: u32,
+    first: u8,
+    length: u8,
+}
+
+impl Word {
+    fn new(id: u64, role: Role, family: u64) -> Self {
+        let weight = if role == Role::Light { 0.3 } else { 1.0 };
+        Self { id, role, family, weight, listed: false, spelling: Spelling::default() }
+    }
+
+    fn of(sense: Sense) -> Self {
+        Self { listed: true, ..Self::new(key(sense.concept), sense.role, sense.family) }
+    }
+
+    /// Whether the two are one word, or one is likely a typing slip for the other.
+    pub fn matches(&self, other: &Self) -> bool {
+        let (a, b) = (self.spelling, other.spelling);
+        self.id == other.id
+            || (a.first == b.first
+                && a.first != 0
+                && !(self.listed && other.listed)
+                && a.length.abs_diff(b.length) <= 1
+                && (a.letters ^ b.letters).count_ones() <= u32::from(a.length != b.length))
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Token {
+    pub cues: Cues,
+    pub word: Option<Word>,
+    /// The lexicon's name for the word.
+    pub concept: &'static str,
+}
+
+pub(super) fn tokens(atoms: &[Atom]) -> Vec<Token> {
+    let mut tokens: Vec<Token> = Vec::with_capacity(atoms.len());
+    let mut at = 0;
+    while let Some(atom) = atoms.get(at) {
+        let after_number = tokens.last().and_then(|token| token.word).is_some_and(|word| word.role == Role::Number);
+        let (mut token, length) = if let Some((value, length)) = numeral(&atoms[at..]) {
+            (Token { word: Some(Word::new(key(value.to_bits()), Role::Number, 0)), ..Token::default() }, length)
+        } else if after_number && atom.text == "am" {
+            (Token::default(), 1)
+        } else if let Some((Entry { cues, sense }, length)) = LEXICON.phrase(&atoms[at..]) {
+            (Token { cues, word: sense.map(Word::of), concept: sense.map_or("", |sense| sense.concept) }, length)
+        } else {
+            (unlisted(atom, at == 0 || atoms[at - 1].shape == Shape::Pause), 1)
+        };
+        if let Some(word) = &mut token.word
+            && word.role != Role::Name
+            && atom.text.bytes().all(|byte| byte.is_ascii_lowercase())
+            && (5..30).contains(&atom.text.len())
+        {
+            let letters = atom.text.bytes().fold(0, |letters, byte| letters | 1 << (byte - b'a'));
+            word.spelling = Spelling { letters, first: atom.text.as_bytes()[0], length: atom.text.len() as u8 };
+        }
+        tokens.push(token);
+        at += length;
+    }
+    tokens
+}
+
+fn unlisted(atom: &Atom, opens_sentence: bool) -> Token {
+    let mut token = Token::default();
+    token.word = match atom.shape {
+        Shape::Pause => {
+            token.cues = token.cues.with(Cue::Conjunction);
+            None
+        }
+        Shape::Han => Some(Word { weight: 0.5, ..Word::new(atom.key, Role::Plain, 0) }),
+        Shape::Date => Some(Word::new(atom.key, Role::Number, DATE)),
+        Shape::Digits => Some(Word::new(atom.key, Role::Number, 0)),
+        Shape::Code => Some(Word::new(atom.key, Role::Name, CODE)),
+        Shape::Letters | Shape::Capitalised => {
+            let named = (atom.shape == Shape::Capitalised && !opens_sentence) || atom.text.len() == 1;
+            if !named && atom.text.len() > 4 && atom.text.ends_with("ed") && !atom.text.ends_with("eed") {
+                token.cues = token.cues.with(Cue::Past);
+            }
+            let stem = stem(&atom.text);
+            let sense = LEXICON.inflected(stem);
+            token.concept = sense.map_or("", |sense| sense.concept);
+            Some(sense.map_or(Word::new(stem, if named { Role::Name } else { Role::Plain }, 0), Word::of))
+        }
+    };
+    token
+}
+
+/// The number that `atoms` start with ("25", "twenty five", "二十五", "5k"), and how many of them it takes.
+fn numeral(atoms: &[Atom]) -> Option<(f64, usize)> {
+    let (mut total, mut last, mut taken) = (0.0, 0.0, 0);
+    while let Some(atom) = atoms.get(taken) {
+        let value: Option<f64> = match atom.shape {
+            // A float would lose leading zeros, and the last digits of an account number.
+            Shape::Digits if taken == 0 && atom.text.len() < 10 && !atom.text.starts_with('0') => {
+                atom.text.parse().ok().filter(|_| !(atom.text.contains('.') && atom.text.ends_with('0')))
+            }
+            Shape::Digits => None,
+            _ => LEXICON
+                .phrase(&atoms[taken..])
+                .and_then(|(entry, length)| entry.sense.filter(|sense| length == 1 && sense.role == Role::Number))
+                .and_then(|sense| sense.concept.parse().ok()),
+        };
+        match value {
+            None => break,
+            Some(scale @ (10.0 | 100.0 | 1e3)) if last > 0.0 && last < scale => last *= scale,
+            Some(scale @ (1e4 | 1e6)) if last > 0.0 => (total, last) = (0.0, (total + last) * scale),
+            // Read out digit by digit, as codes are.
+            Some(digit) if taken > 0 && last < 10.0 => (total, last) = ((total + last) * 10.0, digit),
+            Some(value) => (total, last) = (total + last, value),
+        }
+        taken += 1;
+    }
+    (taken > 0).then_some((total + last, taken))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::atoms::atoms, *};
+
+    fn same(a: &str, b: &str) -> bool {
+        let word = |text| tokens(&atoms(text).collect::<Vec<_>>())[0].word.unwrap();
+        word(a).matches(&word(b))
+    }
+
+    #[test]
+    fn a_number_is_the_same_however_it_is_written() {
+        for (a, b) in [("25", "twenty five"), ("25", "二十五"), ("5k", "5,000"), ("3万", "thirty thousand")] {
+            assert!(same(a, b), "{a} {b}");
+        }
+        for (a, b) in [("0417", "417"), ("3.1", "3.10"), ("12345678901234567890", "12345678901234567891")] {
+            assert!(!same(a, b), "{a} {b}");
+        }
+    }
+
+    #[test]
+    fn inflections_translations_and_slips_match_and_neighbours_do_not() {
+        for (a, b) in [("seats", "seat"), ("peanuts", "花生"), ("allergic", "alergic"), ("mum", "妈妈")] {
+            assert!(same(a, b), "{a} {b}");
+        }
+        for (a, b) in [("austria", "australia"), ("tuesday", "thursday"), ("姐姐", "哥哥")] {
+            assert!(!same(a, b), "{a} {b}");
+        }
+    }
+}
