@@ -35,7 +35,10 @@ impl Reader<'_> {
             self.is_unit(i + 1, YEAR).then_some(())?;
             // 23年5月, but not 23年 alone, which is as often a length.
             let two = matches!(self.at(i).shape, Shape::Digits(2) | Shape::Numerals(2)) && self.is_unit(i + 3, MONTH);
-            let short = self.at(i).value(Tag::Number).filter(|&short| two && short < 100);
+            let short = self
+                .at(i)
+                .value(Tag::Number)
+                .filter(|&short| two && short < 100 && self.within_year(i + 2, None).is_some());
             (self.year_number(i).or(short.map(|short| self.full_year(short)))?, i + 2, Footing::Absolute)
         };
         let whole = Reading::new(end, Period::year(year)?, footing);

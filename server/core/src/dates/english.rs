@@ -2,7 +2,7 @@
 
 use super::{
     amount::Amount,
-    calendar::{DAY, Direction, MONTH, Period, WEEK, YEAR, Yearly, add_days, pick},
+    calendar::{DAY, Direction, Period, WEEK, YEAR, Yearly, add_days, pick},
     lexicon::Tag,
     reader::{Footing, Reader, Reading, Tense},
     tokens::Shape,
@@ -98,7 +98,8 @@ impl Reader<'_> {
     fn shifted(&self, i: usize) -> Option<Reading> {
         let shift = self.at(i).value(Tag::Shift).filter(|_| !self.before(i, 1).is(Tag::Owner))?;
         let (next, definite) = (self.at(i + 1), self.before(i, 1).is(Tag::The));
-        let unit = next.value(Tag::Unit);
+        // "They last years" and "the coming years" name no period.
+        let unit = next.value(Tag::Unit).filter(|_| !self.spelling(i + 1).ends_with('s'));
         if self.at(i).is(Tag::Stretch) {
             // "the last week" runs up to today, where "last week" is on the calendar. "The next week" is a story's.
             let led = self.before(i, 2).is(Tag::Lead) || self.before(i, 2).is(Tag::WeakLead);
@@ -113,8 +114,7 @@ impl Reader<'_> {
             return None;
         }
         if let Some(unit) = unit {
-            // "They last years."
-            let period = Period::unit(self.today, unit, shift).filter(|_| !self.spelling(i + 1).ends_with('s'))?;
+            let period = Period::unit(self.today, unit, shift)?;
             let day = self.skip(i + 2, Tag::On);
             return match self.weekdays(day).filter(|_| unit == WEEK && self.at(day).is(Tag::Weekday)) {
                 Some(days) => Reading::relative(day + 1, Period::weekdays(period.first, 0, days)),
@@ -181,7 +181,7 @@ impl Reader<'_> {
         let word = token.is(Tag::Ambiguous) && !(led && (token.shape == Shape::Capital || !self.at(i + 1).is_word()));
         // "a Sunday", "that Friday", "the first Monday of every month"
         let other = [Tag::Article, Tag::Owner, Tag::Ordinal, Tag::Last].into_iter().any(|tag| before.is(tag));
-        let monthly = self.at(i + 1).is(Tag::Of) && self.at(i + 3).value(Tag::Unit) == Some(MONTH);
+        let monthly = self.at(i + 1).is(Tag::Of) && (self.at(i + 2).is(Tag::The) || self.at(i + 2).is(Tag::Owner));
         self.bare_weekdays(i).filter(|_| !word && !other && !monthly)
     }
 }

@@ -110,11 +110,15 @@ impl Reader<'_> {
     fn season_or_holiday(&self, i: usize) -> Option<Reading> {
         let reading = self.with_year(i + 1, self.occasion(i)?)?;
         let start = i - usize::from(self.before(i, 1).is(Tag::The));
-        let led = self.is_led(start) || self.before(start, 1).is(Tag::WeakLead);
+        let lead = self.before(start, 1);
+        // "the flavours of summer", "deals on winter boots"
+        let topic = self.depth == 0 && (lead.is(Tag::Of) || lead.is(Tag::On));
+        let led = !topic && (self.is_led(start) || lead.is(Tag::WeakLead));
         // "for summer clothes", "in the fall of Rome"
         let next = self.at(i + 1);
         let modifies = next.is(Tag::Of) || (next.is_word() && next.sense == Sense::UNKNOWN && !self.is_led(start));
-        let known = !reading.floats() || (led && !modifies) || (self.at(i).is(Tag::Holiday) && !modifies);
+        let known =
+            !reading.floats() || (led && !modifies) || (self.at(i).is(Tag::Holiday) && (!modifies || lead.is(Tag::On)));
         known.then_some(Reading { generic: reading.floats(), ..reading })
     }
 

@@ -4,7 +4,7 @@ use jiff::civil::Date;
 
 use super::Period;
 
-/// The fields that a period's ends need, from the year (0) to the day (2): the first in which they differ, and the last.
+/// Of the year (0), month and day (2): the first field in which a period's ends differ, and the last that it needs.
 fn fields(period: Period) -> (usize, usize) {
     let Period { first, last } = period;
     let whole_years = period.is_whole_months() && first.month() == 1 && last.month() == 12;

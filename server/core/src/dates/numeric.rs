@@ -14,7 +14,8 @@ impl Reader<'_> {
         let joined =
             |i: usize| self.at(i).is_mark(mark) && self.glued(i) && self.glued(i + 1) && field(i + 1).is_some();
         let small = |i: usize| field(i).filter(|_| matches!(self.at(i).shape, Shape::Digits(1 | 2)));
-        if !joined(i + 1) || joined(i.wrapping_sub(1)) {
+        let continues = joined(i.wrapping_sub(1)) && self.spelling(i.wrapping_sub(2)).ends_with(char::is_numeric);
+        if !joined(i + 1) || continues {
             return None;
         }
         if joined(i + 3) {

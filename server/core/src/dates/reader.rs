@@ -110,7 +110,7 @@ impl<'a> Reader<'a> {
         self.at(i).is_mark('\'') && self.glued(i) && self.glued(i + 1) && self.spelling(i + 1) == "s"
     }
 
-    /// The reader for an expression inside another. The limit keeps a chain of prefixes from costing more than its length.
+    /// The reader for an expression inside another. The limit keeps a chain of prefixes linear in cost.
     pub fn inner(&self) -> Option<Self> {
         (self.depth < 3).then(|| Self { depth: self.depth + 1, ..*self })
     }

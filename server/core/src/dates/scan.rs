@@ -34,10 +34,15 @@ pub(super) fn scan(text: &str, today: Date, lean: Lean) -> Vec<Sighting> {
 fn scan_sentence(mut reader: Reader, lean: Lean, sightings: &mut Vec<Sighting>) {
     let tokens = reader.tokens;
     let anniversary = tokens.iter().any(|token| token.is(Tag::Anniversary));
-    // The tense word before an expression decides, or else the first one after it.
-    reader.tense = (0..tokens.len()).find_map(|i| reader.tense_at(i));
+    // Three weekdays in a sentence are a timetable.
+    let timetable = tokens.iter().filter(|token| token.is(Tag::Weekday)).count() >= 3;
     let (mut i, mut habit) = (0, false);
     while let Some(token) = tokens.get(i) {
+        if i == 0 || token.is_mark(',') {
+            // A Chinese sentence strings many events together, so its tense does not carry over a comma.
+            let carried = reader.tense.take().filter(|_| reader.spelling(i) == ",");
+            reader.tense = reader.tense_ahead(i).or(carried);
+        }
         reader.tense = reader.tense_at(i).or(reader.tense);
         let ends_clause = token.is_mark(',') && !reader.at(i + 1).is(Tag::Weekday);
         habit = token.is(Tag::Habit) || (habit && !ends_clause);
@@ -62,7 +67,10 @@ fn scan_sentence(mut reader: Reader, lean: Lean, sightings: &mut Vec<Sighting>) 
             && YEARS.contains(&reading.period.last.year().into())
         {
             let occasion = matches!(reader.tense, Some(Tense::Past | Tense::Future));
-            let recurs = reading.floats() && (routine || anniversary || (reading.generic && !occasion));
+            // "I celebrated my birthday on Friday" is about one day, and "I was born on 3 May" is not.
+            let yearly = anniversary && (reading.footing == Footing::Yearless || !occasion);
+            let generic = (reading.generic || timetable) && !occasion;
+            let recurs = reading.floats() && (routine || yearly || generic);
             let (relative, yearless) = (reading.footing != Footing::Absolute, reading.footing == Footing::Yearless);
             let anchor_at = (relative && !recurs && reading.alternative.is_none()).then_some(tokens[after - 1].end);
             for period in [Some(reading.period), reading.alternative].into_iter().flatten() {
@@ -76,6 +84,13 @@ fn scan_sentence(mut reader: Reader, lean: Lean, sightings: &mut Vec<Sighting>) 
 }
 
 impl Reader<'_> {
+    /// The first tense word in the clause at `i` or the next. It holds until the walk meets another.
+    fn tense_ahead(&self, i: usize) -> Option<Tense> {
+        let clauses = self.tokens[i..].split_inclusive(|token| token.is_mark(','));
+        let length: usize = clauses.take(2 + usize::from(i > 0)).map(<[Token]>::len).sum();
+        (i..i + length).find_map(|i| self.tense_at(i))
+    }
+
     fn tense_at(&self, i: usize) -> Option<Tense> {
         let token = self.at(i);
         let inflected = || token.sense == Sense::UNKNOWN && self.spelling(i).ends_with("ed");
