@@ -16,6 +16,8 @@ pub(super) enum Kind {
     Lookup,
     /// General knowledge or a textbook exercise, on which no memory bears.
     General,
+    /// A bare word or phrase of a topic. These widen the vocabulary of statements and queries alike.
+    Term,
 }
 
 /// One labelled text.
@@ -26,7 +28,7 @@ pub(super) struct Example {
     pub text: &'static str,
 }
 
-const FILES: [(Kind, &str); 8] = [
+const FILES: [(Kind, &str); 10] = [
     (Kind::Statement, include_str!("../../data/topics/statements.en.tsv")),
     (Kind::Statement, include_str!("../../data/topics/statements.zh.tsv")),
     (Kind::Request, include_str!("../../data/topics/requests.en.tsv")),
@@ -35,11 +37,13 @@ const FILES: [(Kind, &str); 8] = [
     (Kind::Lookup, include_str!("../../data/topics/lookups.zh.tsv")),
     (Kind::General, include_str!("../../data/topics/general.en.tsv")),
     (Kind::General, include_str!("../../data/topics/general.zh.tsv")),
+    (Kind::Term, include_str!("../../data/topics/terms.en.tsv")),
+    (Kind::Term, include_str!("../../data/topics/terms.zh.tsv")),
 ];
 
-/// Every example, in a fixed order.
-pub(super) fn all() -> impl Iterator<Item = Example> {
-    FILES.into_iter().flat_map(|(kind, file)| {
+/// Every example of the given kinds, in a fixed order.
+pub(super) fn of(kinds: &[Kind]) -> impl Iterator<Item = Example> {
+    FILES.into_iter().filter(|(kind, _)| kinds.contains(kind)).flat_map(|(kind, file)| {
         file.lines().filter_map(|line| line.split_once('\t')).map(move |(labels, text)| {
             let topics = labels.split(',').filter_map(|label| NAMES.iter().position(|&name| name == label)).collect();
             Example { kind, topics, text }
@@ -67,8 +71,8 @@ mod tests {
     fn every_topic_has_statements_and_requests_in_both_languages() {
         for (topic, name) in NAMES.iter().enumerate() {
             for kind in [Kind::Statement, Kind::Request] {
-                let (chinese, english): (Vec<_>, Vec<_>) = all()
-                    .filter(|example| example.kind == kind && example.topics.contains(&topic))
+                let (chinese, english): (Vec<_>, Vec<_>) = of(&[kind])
+                    .filter(|example| example.topics.contains(&topic))
                     .partition(|example| example.text.chars().any(|c| ('一'..='鿿').contains(&c)));
                 assert!(chinese.len().min(english.len()) >= 6, "too few of {kind:?} for {name}");
             }

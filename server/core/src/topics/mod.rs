@@ -6,15 +6,48 @@
 //! one, and a request for advice from a look-up.
 
 mod examples;
+#[cfg(test)]
+mod tests;
 mod topic_head;
 
 pub use topic_head::TopicHead;
 
 /// The labels of the example files. A fitted [`TopicHead`] depends on their order.
 const NAMES: [&str; COUNT] = [
-    "food", "drink", "travel", "lodging", "transport", "cars", "housing", "home", "health", "exercise", "sleep",
-    "clothes", "beauty", "gadgets", "money", "gifts", "pets", "children", "study", "career", "schedule", "writing",
-    "code", "music", "films", "books", "games", "sport", "outings", "outdoors", "garden", "people", "mind", "hobbies",
+    "food",
+    "drink",
+    "travel",
+    "lodging",
+    "transport",
+    "cars",
+    "housing",
+    "home",
+    "health",
+    "exercise",
+    "sleep",
+    "clothes",
+    "beauty",
+    "gadgets",
+    "money",
+    "gifts",
+    "pets",
+    "children",
+    "study",
+    "career",
+    "schedule",
+    "writing",
+    "code",
+    "music",
+    "films",
+    "books",
+    "games",
+    "sport",
+    "outings",
+    "outdoors",
+    "garden",
+    "people",
+    "mind",
+    "hobbies",
     "paperwork",
 ];
 const COUNT: usize = 35;
@@ -40,32 +73,10 @@ impl Topics {
     }
 
     /// From 0, when the two share no topic, to 1, when they surely share one.
+    ///
+    /// Between a request and a statement, it is about the chance that the statement bears on the request's topic.
     pub fn overlap(&self, other: &Topics) -> f32 {
         let shared: u32 = self.0.iter().zip(&other.0).map(|(&a, &b)| u32::from(a) * u32::from(b)).sum();
         (shared as f32 / (255.0 * 255.0)).min(1.0)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn topics(strengths: &[f32]) -> Topics {
-        Topics::new(strengths.iter().copied())
-    }
-
-    #[test]
-    fn overlap_needs_a_shared_topic_and_grows_with_its_strength() {
-        let request = topics(&[1.0, 0.0, 0.0]);
-        assert_eq!(request.overlap(&topics(&[0.0, 1.0, 1.0])), 0.0);
-        assert_eq!(request.overlap(&Topics::default()), 0.0);
-        assert_eq!(request.overlap(&topics(&[1.0, 1.0, 0.0])), 1.0);
-        assert!((request.overlap(&topics(&[0.4, 1.0, 0.0])) - 0.4).abs() < 0.01);
-    }
-
-    #[test]
-    fn overlap_stays_within_one_when_every_topic_is_shared() {
-        let all = topics(&[1.0; COUNT]);
-        assert_eq!(all.overlap(&all), 1.0);
     }
 }

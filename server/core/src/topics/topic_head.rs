@@ -1,4 +1,9 @@
 //! Fits and applies the classifiers that read topics and intent off a vector.
+//!
+//! A request is about one topic, so its topics compete and sum to at most 1. A statement may bear on several, so each
+//! is judged alone. The constants were chosen by cross-validation on the examples, under the default model.
+
+use std::array;
 
 use serde::{Deserialize, Serialize};
 
@@ -7,46 +12,49 @@ use super::{COUNT, Topics};
 use crate::head::{Head, sigmoid};
 use crate::model::{Embedder, ModelError, Side};
 
-const TOPIC_PENALTY: f32 = 0.003;
-const INTENT_PENALTY: f32 = 0.02;
+const TOPIC_PENALTY: f32 = 0.03;
+const INTENT_PENALTY: f32 = 0.01;
+/// The logit at which a topic is as likely as not. It is below zero because each topic is rare among the examples.
+const EVEN_LOGIT: f32 = -1.5;
+/// The penalty flattens the logits. These factors spread them out again.
+const STATEMENT_SHARPNESS: f32 = 1.5;
+const REQUEST_SHARPNESS: f32 = 2.0;
 
 /// Topic and intent classifiers for one embedding model. Every method takes a unit vector from that model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TopicHead {
-    topics: Head,
+    statement: Head,
+    request: Head,
     personal: Head,
     advice: Head,
 }
 
 impl TopicHead {
-    /// Embeds the built-in examples and fits to them. The same model always gives the same head.
+    /// Embeds the built-in examples and fits to them. The same vectors always give the same head.
     pub fn fit(embedder: &dyn Embedder) -> Result<Self, ModelError> {
-        let (statements, queries): (Vec<_>, Vec<_>) = examples::all().partition(|e| e.kind == Kind::Statement);
-        let embed = |side, examples: &[Example]| {
-            embedder.embed(side, &examples.iter().map(|example| example.text).collect::<Vec<_>>())
-        };
-        let (statement_vectors, query_vectors) = (embed(Side::Passage, &statements)?, embed(Side::Query, &queries)?);
-
-        let intent = |holds: fn(Kind) -> bool| {
-            let truths: Vec<_> = queries.iter().map(|query| if holds(query.kind) { vec![0] } else { vec![] }).collect();
-            Head::fit(&query_vectors, &truths, 1, INTENT_PENALTY)
-        };
-        let (personal, advice) = (intent(|kind| kind != Kind::General), intent(|kind| kind == Kind::Request));
-
-        let truths: Vec<_> = statements.into_iter().chain(queries).map(|example| example.topics).collect();
-        let topics = Head::fit(&[statement_vectors, query_vectors].concat(), &truths, COUNT, TOPIC_PENALTY);
-        Ok(Self { topics, personal, advice })
+        let statements = Embedded::new(embedder, Side::Passage, &[Kind::Statement, Kind::Term])?;
+        let queries = Embedded::new(embedder, Side::Query, &[Kind::Request, Kind::Lookup, Kind::General, Kind::Term])?;
+        Ok(Self {
+            statement: statements.fit_topics(),
+            request: queries.fit_topics(),
+            personal: queries.fit_intent(&[Kind::Request, Kind::Lookup]),
+            advice: queries.fit_intent(&[Kind::Request]),
+        })
     }
 
     /// The tasks that a statement bears on, often several. Takes a [`Side::Passage`] vector.
     pub fn of_statement(&self, vector: &[f32]) -> Topics {
-        Topics::new(self.topics.logits(vector).map(sigmoid))
+        Topics::new(self.statement.logits(vector).map(|logit| sigmoid((logit - EVEN_LOGIT) * STATEMENT_SHARPNESS)))
     }
 
     /// What a request is about: next to nothing for general knowledge. Takes a [`Side::Query`] vector.
     pub fn of_request(&self, vector: &[f32]) -> Topics {
-        let personal = sigmoid(self.is_personal(vector));
-        Topics::new(self.topics.logits(vector).map(|logit| sigmoid(logit) * personal))
+        let mut logits = self.request.logits(vector);
+        // Each topic's odds against having no topic at all.
+        let odds: [f32; COUNT] =
+            array::from_fn(|_| logits.next().map_or(0.0, |logit| ((logit - EVEN_LOGIT) * REQUEST_SHARPNESS).exp()));
+        let share = sigmoid(self.is_personal(vector)) / (1.0 + odds.iter().sum::<f32>());
+        Topics::new(odds.into_iter().map(|odds| odds * share))
     }
 
     /// The log-odds that a query concerns someone's life, work or past chats, or is a task for them, rather than
@@ -59,5 +67,33 @@ impl TopicHead {
     /// rather than for a fact or an event.
     pub fn wants_advice(&self, request_vector: &[f32]) -> f32 {
         self.advice.logits(request_vector).sum()
+    }
+}
+
+/// Examples, and the vector of each.
+struct Embedded {
+    examples: Vec<Example>,
+    vectors: Vec<Vec<f32>>,
+}
+
+impl Embedded {
+    fn new(embedder: &dyn Embedder, side: Side, kinds: &[Kind]) -> Result<Self, ModelError> {
+        let examples: Vec<_> = examples::of(kinds).collect();
+        let texts: Vec<_> = examples.iter().map(|example| example.text).collect();
+        Ok(Self { vectors: embedder.embed(side, &texts)?, examples })
+    }
+
+    fn fit_topics(&self) -> Head {
+        let truths: Vec<_> = self.examples.iter().map(|example| example.topics.clone()).collect();
+        Head::fit(&self.vectors, &truths, COUNT, TOPIC_PENALTY)
+    }
+
+    /// Tells `kinds` from the other kinds. A bare term shows no intent, so terms are left out.
+    fn fit_intent(&self, kinds: &[Kind]) -> Head {
+        let (vectors, truths): (Vec<_>, Vec<_>) = (self.examples.iter().zip(&self.vectors))
+            .filter(|(example, _)| example.kind != Kind::Term)
+            .map(|(example, vector)| (vector.clone(), if kinds.contains(&example.kind) { vec![0] } else { vec![] }))
+            .unzip();
+        Head::fit(&vectors, &truths, 1, INTENT_PENALTY)
     }
 }
