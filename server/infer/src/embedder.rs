@@ -38,11 +38,11 @@ impl SentenceEmbedder {
 
     fn build(name: &str, recipe: EmbedderRecipe, backend: Backend, batcher: Arc<Batcher>) -> Result<Self, LoadError> {
         let tokenizer = Tokenizer::load(&recipe.transformer)?;
-        let ids = |text| tokenizer.single("", text).map(|tokens| tokens.ids).map_err(|e| LoadError::Damaged(e.0));
+        let ids = |text| tokenizer.single("", text).map(|tokens| tokens.ids);
 
         // Data directories record the fingerprint: a change to what goes in here stops them from opening.
         let mut digest = blake3::Hasher::new();
-        let encoder = Encoder::for_embedding(&recipe, backend, &mut digest)?;
+        let encoder = Encoder::for_embedding(&recipe, &tokenizer, backend, &mut digest)?;
         let settings = serde_json::json!([
             recipe.pooling.describe(),
             recipe.dense.iter().map(|dense| dense.tanh).collect::<Vec<_>>(),

@@ -16,8 +16,12 @@ pub(crate) enum LoadError {
     Unsupported(String),
     #[error("{0}")]
     Damaged(String),
-    #[error("its weights do not fit its config.json: {0}")]
-    Weights(#[from] candle_core::Error),
+    #[error("{0}")]
+    Tensor(#[from] candle_core::Error),
+    #[error("{0}")]
+    Table(#[from] std::io::Error),
+    #[error("{0}")]
+    Probe(#[from] ModelError),
 }
 
 impl LoadError {

@@ -29,7 +29,7 @@ impl CrossEncoder {
     fn load(name: &str, backend: Backend) -> Result<Self, LoadError> {
         let transformer = files::gather(name, Transformer::read_reranker)?;
         let tokenizer = Tokenizer::load(&transformer)?;
-        Ok(Self { tokenizer, encoder: Arc::new(Encoder::for_reranking(&transformer, backend)?) })
+        Ok(Self { encoder: Arc::new(Encoder::for_reranking(&transformer, &tokenizer, backend)?), tokenizer })
     }
 }
 

@@ -28,8 +28,6 @@ pub(crate) struct Architecture {
     pub heads: usize,
     #[serde(rename = "max_position_embeddings")]
     pub(super) positions: usize,
-    #[serde(rename = "type_vocab_size")]
-    pub(super) segments: usize,
     #[serde(rename = "hidden_act")]
     pub(super) activation: Activation,
     layer_norm_eps: Option<f64>,
@@ -54,7 +52,7 @@ impl Architecture {
         if let Some(kind) = read.position_embedding_type.as_ref().filter(|kind| *kind != "absolute") {
             return Err(unsupported(format!("position_embedding_type is {kind:?}, not \"absolute\"")));
         }
-        let sizes = [read.width, read.inner_width, read.layers, read.heads, read.segments, read.window()];
+        let sizes = [read.width, read.inner_width, read.layers, read.heads, read.window()];
         if sizes.contains(&0) || !read.width.is_multiple_of(read.heads) {
             return Err(unsupported("a size is zero, or the heads do not divide hidden_size".into()));
         }

@@ -9,15 +9,14 @@ mod embeddings;
 mod int8;
 mod pooling;
 mod reference;
+mod table;
 mod weights;
-
-use std::ops::Range;
 
 use candle_nn::Linear;
 use recalld_core::model::ModelError;
 
 pub(crate) use self::architecture::Architecture;
-use self::embeddings::Embeddings;
+use self::embeddings::{Embeddings, Packed};
 pub(crate) use self::int8::Kernel;
 pub(crate) use self::pooling::Pooling;
 use self::weights::Weights;
@@ -25,7 +24,10 @@ use crate::Precision;
 use crate::batching::{Model, Outputs};
 use crate::error::LoadError;
 use crate::recipe::{EmbedderRecipe, Transformer};
-use crate::tokenizer::Tokens;
+use crate::tokenizer::{Tokenizer, Tokens};
+
+/// Everyday text, on which the int8 layers learn the usual size of each activation as they load.
+const SAMPLE: &str = include_str!("sample.txt");
 
 /// What runs the layers.
 #[derive(Debug, Clone, Copy)]
@@ -43,18 +45,10 @@ impl Backend {
     }
 }
 
-/// The embedding rows of a batch, on their way into the layers.
-struct Packed<'a> {
-    rows: Vec<f32>,
-    /// The rows of each input.
-    spans: &'a [Range<usize>],
-    /// Whether only the first row of each input is wanted back.
-    first_only: bool,
-}
-
 /// The embeddings' normalisation and the transformer layers.
 trait Layers: Send + Sync {
-    fn run(&self, batch: Packed, give_way: &dyn Fn()) -> candle_core::Result<Vec<f32>>;
+    /// Gives a row for each token or, with `first_only`, for the first token of each input.
+    fn run(&self, batch: &Packed, first_only: bool, give_way: &dyn Fn()) -> candle_core::Result<Vec<f32>>;
 }
 
 pub(crate) struct Encoder {
@@ -88,11 +82,13 @@ impl Encoder {
     /// Also adds the weights to `digest`, in a way that depends on neither the backend nor the file's format.
     pub fn for_embedding(
         recipe: &EmbedderRecipe,
+        tokenizer: &Tokenizer,
         backend: Backend,
         digest: &mut blake3::Hasher,
     ) -> Result<Self, LoadError> {
         let Transformer { architecture, weights, .. } = &recipe.transformer;
-        let mut encoder = Self::load(architecture, &mut Weights::open(weights, digest)?, backend, &recipe.pooling)?;
+        let mut encoder =
+            Self::load(architecture, &mut Weights::open(weights, digest)?, tokenizer, backend, &recipe.pooling)?;
         for dense in &recipe.dense {
             let linear =
                 Weights::open(&dense.weights, digest)?.linear("linear", encoder.dimensions(), dense.outputs)?;
@@ -101,10 +97,15 @@ impl Encoder {
         Ok(encoder)
     }
 
-    pub fn for_reranking(transformer: &Transformer, backend: Backend) -> Result<Self, LoadError> {
+    pub fn for_reranking(
+        transformer: &Transformer,
+        tokenizer: &Tokenizer,
+        backend: Backend,
+    ) -> Result<Self, LoadError> {
         let mut digest = blake3::Hasher::new();
         let mut weights = Weights::open(&transformer.weights, &mut digest)?;
-        let mut encoder = Self::load(&transformer.architecture, &mut weights, backend, &Pooling::first_token())?;
+        let mut encoder =
+            Self::load(&transformer.architecture, &mut weights, tokenizer, backend, &Pooling::first_token())?;
         let [hidden, score] = if transformer.architecture.is_roberta() {
             ["classifier.dense".to_owned(), "classifier.out_proj".to_owned()]
         } else {
@@ -120,12 +121,17 @@ impl Encoder {
     fn load(
         architecture: &Architecture,
         weights: &mut Weights,
+        tokenizer: &Tokenizer,
         backend: Backend,
         pooling: &Pooling,
     ) -> Result<Self, LoadError> {
         let embeddings = Embeddings::load(architecture, weights)?;
         let layers: Box<dyn Layers> = match backend {
-            Backend::Int8(kernel) => Box::new(int8::Int8Layers::load(architecture, weights, kernel)?),
+            Backend::Int8(kernel) => {
+                let sample = SAMPLE.lines().map(|line| tokenizer.single("", line)).collect::<Result<Vec<_>, _>>()?;
+                let sample = embeddings.pack(&sample.iter().collect::<Vec<_>>())?;
+                Box::new(int8::Int8Layers::load(architecture, weights, &sample, kernel)?)
+            }
             Backend::Reference => Box::new(reference::ReferenceLayers::load(architecture, weights)?),
         };
         Ok(Self { width: architecture.width, embeddings, layers, pooling: pooling.clone(), head: Vec::new() })
@@ -137,16 +143,10 @@ impl Encoder {
     }
 
     fn encode(&self, batch: &[&Tokens], give_way: &dyn Fn()) -> candle_core::Result<Vec<Vec<f32>>> {
-        let mut spans: Vec<Range<usize>> = Vec::with_capacity(batch.len());
-        for tokens in batch {
-            let start = spans.last().map_or(0, |span| span.end);
-            spans.push(start..start + tokens.ids.len());
-        }
+        let packed = self.embeddings.pack(batch)?;
         let first_only = self.pooling.reads_first_only();
-        let rows =
-            self.layers.run(Packed { rows: self.embeddings.rows(batch)?, spans: &spans, first_only }, give_way)?;
-
-        let pooled = batch.iter().zip(spans).enumerate().map(|(index, (tokens, span))| {
+        let rows = self.layers.run(&packed, first_only, give_way)?;
+        let pooled = batch.iter().zip(packed.spans).enumerate().map(|(index, (tokens, span))| {
             let span = if first_only { index..index + 1 } else { span };
             self.pooling.pool(&rows[span.start * self.width..span.end * self.width], self.width, tokens.unpooled)
         });

@@ -1,4 +1,6 @@
-//! The layers in f32, as plain candle operations. The int8 layers are checked against these.
+//! The layers in f32, as plain candle operations. The int8 layers are tuned on these, and tested against them.
+
+use std::ops::Range;
 
 use candle_core::{Device, Module, Result, Tensor};
 use candle_nn::ops::{layer_norm_slow, softmax_last_dim};
@@ -27,55 +29,79 @@ impl ReferenceLayers {
             layers: layers.collect::<std::result::Result<_, _>>()?,
         })
     }
+}
 
-    fn normalise(&self, rows: &Tensor, norm: &Norm) -> Result<Tensor> {
-        layer_norm_slow(rows, &norm.gain, &norm.bias, self.architecture.epsilon() as f32)
+impl Layers for ReferenceLayers {
+    fn run(&self, batch: &Packed, first_only: bool, give_way: &dyn Fn()) -> Result<Vec<f32>> {
+        let mut pass = Pass::begin(&self.architecture, batch, &self.input_norm)?;
+        for layer in &self.layers {
+            give_way();
+            pass.step(layer)?;
+        }
+        if first_only {
+            let firsts = Tensor::from_iter(batch.spans.iter().map(|span| span.start as u32), &Device::Cpu)?;
+            pass.rows = pass.rows.index_select(&firsts, 0)?;
+        }
+        pass.rows.flatten_all()?.to_vec1()
+    }
+}
+
+/// A batch part of the way through the layers.
+pub(super) struct Pass<'a> {
+    architecture: &'a Architecture,
+    spans: &'a [Range<usize>],
+    rows: Tensor,
+}
+
+/// What went into each of a layer's matrix products.
+pub(super) struct Inputs {
+    pub attention: Tensor,
+    pub merge: Tensor,
+    pub expand: Tensor,
+    pub contract: Tensor,
+}
+
+impl<'a> Pass<'a> {
+    pub fn begin(architecture: &'a Architecture, batch: &'a Packed, input_norm: &Norm) -> Result<Self> {
+        let rows = Tensor::from_slice(&batch.rows, ((), architecture.width), &Device::Cpu)?;
+        Ok(Self { architecture, spans: &batch.spans, rows: normalise(architecture, &rows, input_norm)? })
     }
 
-    fn attend(&self, layer: &LayerWeights, rows: &Tensor, spans: &[(usize, usize)]) -> Result<Tensor> {
-        let (heads, head_width) = (self.architecture.heads, self.architecture.head_width());
-        let by_head = |all: &Tensor, start, length| {
-            all.narrow(0, start, length)?.reshape((length, heads, head_width))?.transpose(0, 1)?.contiguous()
+    pub fn step(&mut self, layer: &LayerWeights) -> Result<Inputs> {
+        let attention = self.rows.clone();
+        let merge = self.attend(layer)?;
+        let expand =
+            normalise(self.architecture, &(layer.merge.forward(&merge)? + &attention)?, &layer.attention_norm)?;
+        let inner = layer.expand.forward(&expand)?;
+        let contract = match self.architecture.activation {
+            Activation::Gelu => inner.gelu_erf()?,
+            Activation::GeluTanh => inner.gelu()?,
+            Activation::Relu => inner.relu()?,
         };
-        let queries = (layer.query.forward(rows)? / (head_width as f64).sqrt())?;
-        let (keys, values) = (layer.key.forward(rows)?, layer.value.forward(rows)?);
+        self.rows = normalise(self.architecture, &(layer.contract.forward(&contract)? + &expand)?, &layer.output_norm)?;
+        Ok(Inputs { attention, merge, expand, contract })
+    }
+
+    fn attend(&self, layer: &LayerWeights) -> Result<Tensor> {
+        let (heads, head_width) = (self.architecture.heads, self.architecture.head_width());
+        let by_head = |all: &Tensor, rows: &Range<usize>| {
+            all.narrow(0, rows.start, rows.len())?.reshape(((), heads, head_width))?.transpose(0, 1)?.contiguous()
+        };
+        let queries = (layer.query.forward(&self.rows)? / (head_width as f64).sqrt())?;
+        let (keys, values) = (layer.key.forward(&self.rows)?, layer.value.forward(&self.rows)?);
         let mut contexts = Vec::new();
-        for &(start, length) in spans {
-            let (keys, values) = (by_head(&keys, start, length)?.t()?, by_head(&values, start, length)?);
-            for block in (0..length).step_by(QUERY_BLOCK) {
-                let queries = by_head(&queries, start + block, QUERY_BLOCK.min(length - block))?;
+        for span in self.spans {
+            let (keys, values) = (by_head(&keys, span)?.t()?, by_head(&values, span)?);
+            for start in span.clone().step_by(QUERY_BLOCK) {
+                let queries = by_head(&queries, &(start..span.end.min(start + QUERY_BLOCK)))?;
                 let attention = softmax_last_dim(&queries.matmul(&keys)?)?;
                 contexts.push(attention.matmul(&values)?.transpose(0, 1)?.flatten_from(1)?);
             }
         }
-        layer.merge.forward(&Tensor::cat(&contexts, 0)?)
-    }
-
-    fn feed_forward(&self, layer: &LayerWeights, rows: &Tensor) -> Result<Tensor> {
-        let inner = layer.expand.forward(rows)?;
-        layer.contract.forward(&match self.architecture.activation {
-            Activation::Gelu => inner.gelu_erf()?,
-            Activation::GeluTanh => inner.gelu()?,
-            Activation::Relu => inner.relu()?,
-        })
+        Tensor::cat(&contexts, 0)
     }
 }
 
-impl Layers for ReferenceLayers {
-    fn run(&self, batch: Packed, give_way: &dyn Fn()) -> Result<Vec<f32>> {
-        let spans: Vec<_> = batch.spans.iter().map(|span| (span.start, span.len())).collect();
-        let rows = Tensor::from_vec(batch.rows, ((), self.architecture.width), &Device::Cpu)?;
-        let mut rows = self.normalise(&rows, &self.input_norm)?;
-        for layer in &self.layers {
-            give_way();
-            rows = self.normalise(&(self.attend(layer, &rows, &spans)? + rows)?, &layer.attention_norm)?;
-            give_way();
-            rows = self.normalise(&(self.feed_forward(layer, &rows)? + rows)?, &layer.output_norm)?;
-        }
-        if batch.first_only {
-            let firsts = Tensor::from_iter(spans.iter().map(|&(start, _)| start as u32), &Device::Cpu)?;
-            rows = rows.index_select(&firsts, 0)?;
-        }
-        rows.flatten_all()?.to_vec1()
-    }
+fn normalise(architecture: &Architecture, rows: &Tensor, norm: &Norm) -> Result<Tensor> {
+    layer_norm_slow(rows, &norm.gain, &norm.bias, architecture.epsilon() as f32)
 }

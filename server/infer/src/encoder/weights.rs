@@ -5,17 +5,16 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::fs::File;
-use std::io::Cursor;
+use std::io::{self, BufReader};
 use std::path::Path;
 
 use candle_core::pickle::PthTensors;
 use candle_core::{DType, Device, Tensor};
 use candle_nn::Linear;
-use memmap2::Mmap;
-use safetensors::SafeTensors;
+use safetensors::tensor::Metadata;
 
 use super::Architecture;
-use super::embeddings::Table;
+use super::table::{Table, read_at};
 use crate::error::LoadError;
 
 const TOKEN_TABLE: &str = "embeddings.word_embeddings.weight";
@@ -65,17 +64,16 @@ impl<'a> Weights<'a> {
 
     fn index(path: &'a Path, digest: &'a mut blake3::Hasher) -> Result<Self, Box<dyn Error>> {
         let file = File::open(path)?;
-        let bytes = map(&file)?;
         let mut places = HashMap::new();
         let mut pickled = None;
         if path.extension().is_some_and(|extension| extension == "safetensors") {
-            let (header, metadata) = SafeTensors::read_metadata(&bytes)?;
+            let (start, metadata) = read_header(&file)?;
             for (name, info) in metadata.tensors() {
-                let offset = Some(size_of::<u64>() + header + info.data_offsets.0);
+                let offset = Some(start + info.data_offsets.0);
                 places.insert(name, Place { dtype: info.dtype.try_into().ok(), shape: info.shape.clone(), offset });
             }
         } else {
-            let mut archive = zip::ZipArchive::new(Cursor::new(&bytes[..]))
+            let mut archive = zip::ZipArchive::new(BufReader::new(&file))
                 .map_err(|error| format!("{error} (it is damaged, or was saved by PyTorch before 1.6)"))?;
             for (name, info) in pickled.insert(PthTensors::new(path, None)?).tensor_infos() {
                 let start = archive.by_name(&info.path)?.data_start().filter(|_| info.layout.is_contiguous());
@@ -94,18 +92,16 @@ impl<'a> Weights<'a> {
         format!("{}{name}", self.prefix)
     }
 
-    /// Maps one of the encoder's embedding tables.
+    /// Opens one of the encoder's embedding tables.
     pub fn table(&mut self, name: &str, width: usize) -> Result<Table, LoadError> {
         let name = self.in_encoder(&format!("embeddings.{name}_embeddings.weight"));
-        let table = Table::new(self.map()?, self.place(&name)?, width).ok_or_else(|| {
+        let file = self.file.try_clone().map_err(|error| LoadError::unreadable(self.path, error))?;
+        let table = Table::new(file, self.place(&name)?, width).ok_or_else(|| {
             LoadError::unreadable(self.path, format!("{name} is not a table of floats, {width} to a row"))
         })?;
-        let mut row = vec![0.0f32; width];
-        for index in (0..table.rows()).step_by(table.rows().div_ceil(SAMPLED_ROWS)) {
-            row.fill(0.0);
-            table.add_row(index, &mut row)?;
-            self.digest.update(bytemuck::cast_slice(&row));
-        }
+        let sample = (0..table.rows()).step_by(table.rows().div_ceil(SAMPLED_ROWS));
+        let rows = table.read(sample).map_err(|error| LoadError::unreadable(self.path, error))?;
+        self.digest.update(bytemuck::cast_slice(&rows));
         Ok(table)
     }
 
@@ -148,10 +144,6 @@ impl<'a> Weights<'a> {
         self.places.get(name).ok_or_else(|| LoadError::unreadable(self.path, format!("it has no tensor {name}")))
     }
 
-    fn map(&self) -> Result<Mmap, LoadError> {
-        map(&self.file).map_err(|error| LoadError::unreadable(self.path, error))
-    }
-
     fn tensor(&mut self, name: &str, shape: &[usize]) -> Result<Tensor, LoadError> {
         let unfit = |why: String| LoadError::unreadable(self.path, format!("{name} {why}"));
         let place = self.place(name)?;
@@ -160,10 +152,10 @@ impl<'a> Weights<'a> {
         }
         let stored = match (&self.pickled, place.dtype, place.offset) {
             (Some(pickled), ..) => pickled.get(name)?,
-            // A mapping of its own, so that the pages read do not stay resident.
             (None, Some(dtype), Some(offset)) => {
-                let bytes = &self.map()?[offset..][..shape.iter().product::<usize>() * dtype.size_in_bytes()];
-                Some(Tensor::from_raw_buffer(bytes, dtype, shape, &Device::Cpu)?)
+                let mut bytes = vec![0; shape.iter().product::<usize>() * dtype.size_in_bytes()];
+                read_at(&self.file, offset, &mut bytes).map_err(|error| LoadError::unreadable(self.path, error))?;
+                Some(Tensor::from_raw_buffer(&bytes, dtype, shape, &Device::Cpu)?)
             }
             _ => None,
         };
@@ -182,9 +174,18 @@ pub(super) fn bias_of(linear: &Linear) -> candle_core::Result<Vec<f32>> {
     linear.bias().map_or(Ok(vec![0.0; linear.weight().dim(0)?]), Tensor::to_vec1)
 }
 
-#[allow(unsafe_code, reason = "the token table is too large to copy")]
-fn map(file: &File) -> std::io::Result<Mmap> {
-    // SAFETY: the file must not change while it is mapped. The hub cache never rewrites a file, and the manual asks
-    // the same of a model's folder.
-    unsafe { Mmap::map(file) }
+/// A safetensors file's index, and the offset at which its data starts.
+fn read_header(file: &File) -> io::Result<(usize, Metadata)> {
+    let damaged = || io::Error::other("it is cut short, or is not in the safetensors format");
+    let size = file.metadata()?.len();
+    let mut length = [0; size_of::<u64>()];
+    read_at(file, 0, &mut length).map_err(|_| damaged())?;
+    let header = Some(u64::from_le_bytes(length)).filter(|&header| header < size).ok_or_else(damaged)?;
+    let mut header = vec![0; header as usize];
+    read_at(file, length.len(), &mut header)?;
+    let (start, metadata): (_, Metadata) = (length.len() + header.len(), serde_json::from_slice(&header)?);
+    if start.saturating_add(metadata.data_len()) as u64 != size {
+        return Err(damaged());
+    }
+    Ok((start, metadata))
 }

@@ -1,10 +1,14 @@
 //! A linear layer with weights rounded to bytes, and the choice of the kernel that multiplies by them.
 
+use candle_core::Tensor;
+
+use super::balance::Balance;
 use super::padded;
 use super::portable;
 use super::quantised::Quantised;
 #[cfg(target_arch = "x86_64")]
 use super::vnni;
+use crate::encoder::architecture::Activation;
 use crate::encoder::weights::bias_of;
 
 /// The code that multiplies matrices of bytes.
@@ -15,8 +19,7 @@ pub(crate) enum Kernel {
     Vnni(vnni::Detected),
     /// rten-gemm's best for the CPU.
     Portable {
-        /// Whether it adds pairs of products in 16 bits, as x86 without VNNI does. Weights then get seven bits, so
-        /// that no sum overflows.
+        /// Whether it adds neighbouring products in 16 bits, as x86 without VNNI does.
         saturates: bool,
     },
 }
@@ -27,12 +30,25 @@ impl Kernel {
         if let Some(detected) = vnni::Detected::new() {
             return Self::Vnni(detected);
         }
+        Self::portable()
+    }
+
+    pub fn portable() -> Self {
+        portable::keep_to_calling_thread();
         Self::Portable { saturates: portable::saturates() }
     }
 
-    fn largest_weight(self) -> f32 {
-        // 2 × 255 × 64 is just below 2¹⁵.
-        if matches!(self, Self::Portable { saturates: true }) { 64.0 } else { 127.0 }
+    /// What must round to 127 at most, in one output's weights.
+    fn extent(self, weights: &[f32]) -> f32 {
+        // Magnitudes are ordered as their bits are, and a maximum of integers vectorises.
+        let magnitude = |x: f32| x.abs().to_bits();
+        let mut largest = weights.iter().fold(0, |largest, &x| largest.max(magnitude(x)));
+        if matches!(self, Self::Portable { saturates: true }) {
+            // A pair then rounds to 128 at most, and 128 × 255 fits in 16 bits. This costs far less precision than
+            // seven-bit weights would, since two large weights are seldom neighbours.
+            largest = weights.as_chunks().0.iter().fold(largest, |largest, [a, b]| largest.max(magnitude(a + b)));
+        }
+        f32::from_bits(largest)
     }
 }
 
@@ -57,16 +73,16 @@ pub(super) struct Outputs {
 }
 
 impl Linear {
-    pub fn new(linear: &candle_nn::Linear, kernel: Kernel) -> candle_core::Result<Self> {
-        let rows: Vec<Vec<f32>> = linear.weight().to_vec2()?;
+    pub fn new(linear: &candle_nn::Linear, balance: &Balance, kernel: Kernel) -> candle_core::Result<Self> {
+        let mut rows: Vec<Vec<f32>> = linear.weight().to_vec2()?;
         let (count, depth) = (padded(rows.len()), padded(linear.weight().dim(1)?));
         let mut outputs = Outputs { sums: vec![0.0; count], scales: vec![0.0; count], biases: bias_of(linear)? };
         outputs.biases.resize(count, 0.0);
         let mut rounded = vec![0; count * depth];
-        for (output, (row, rounded)) in rows.iter().zip(rounded.chunks_exact_mut(depth)).enumerate() {
-            let largest = f32::from_bits(row.iter().fold(0, |largest, x| largest.max(x.abs().to_bits())));
-            let scale = (largest / kernel.largest_weight()).max(f32::MIN_POSITIVE);
-            rounded.iter_mut().zip(row).for_each(|(byte, weight)| *byte = round(weight / scale));
+        for (output, (row, rounded)) in rows.iter_mut().zip(rounded.chunks_exact_mut(depth)).enumerate() {
+            row.iter_mut().zip(balance.factors()).for_each(|(weight, factor)| *weight /= factor);
+            let scale = (kernel.extent(row) / 127.0).max(f32::MIN_POSITIVE);
+            rounded.iter_mut().zip(row).for_each(|(byte, weight)| *byte = round(*weight / scale));
             outputs.scales[output] = scale;
             outputs.sums[output] = rounded.iter().map(|&byte| i32::from(byte)).sum::<i32>() as f32;
         }
@@ -88,7 +104,88 @@ impl Linear {
     }
 }
 
+/// A linear layer that has its input to itself.
+pub(super) struct Balanced {
+    balance: Balance,
+    linear: Linear,
+}
+
+impl Balanced {
+    /// `sample` holds typical rows of its input.
+    pub fn new(linear: &candle_nn::Linear, sample: &Tensor, kernel: Kernel) -> candle_core::Result<Self> {
+        let balance = Balance::new(sample, &[linear])?;
+        Ok(Self { linear: Linear::new(linear, &balance, kernel)?, balance })
+    }
+
+    /// Any activation is applied to `input` first.
+    pub fn apply(&self, input: &[f32], activation: Option<Activation>, scratch: &mut Quantised, output: &mut [f32]) {
+        scratch.fill(input, activation, &self.balance);
+        self.linear.apply(scratch, output);
+    }
+}
+
 /// Adding 1.5 × 2²³ leaves the nearest integer in the low bits. Unlike `f32::round`, it vectorises on every CPU.
 fn round(x: f32) -> i8 {
     (x + 12_582_912.0).to_bits() as i8
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::{Device, Module};
+
+    use super::*;
+
+    /// The largest error of any kernel, as a share of the largest output.
+    fn error(weights: &Tensor, input: &Tensor) -> f32 {
+        let (count, depth) = weights.dims2().unwrap();
+        let exact = candle_nn::Linear::new(weights.clone(), None);
+        let expected: Vec<Vec<f32>> = exact.forward(input).unwrap().to_vec2().unwrap();
+        let rows = input.pad_with_zeros(1, 0, padded(depth) - depth).unwrap().flatten_all().unwrap().to_vec1().unwrap();
+        let mut worst = 0.0f32;
+        for kernel in [Kernel::fastest(), Kernel::portable(), Kernel::Portable { saturates: true }] {
+            let mut output = vec![f32::NAN; expected.len() * padded(count)];
+            Balanced::new(&exact, input, kernel).unwrap().apply(&rows, None, &mut Quantised::default(), &mut output);
+            for (row, expected) in output.chunks(padded(count)).zip(&expected) {
+                assert!(row[count..].iter().all(|&x| x == 0.0), "{kernel:?} wrote to the padding");
+                worst = row.iter().zip(expected).fold(worst, |worst, (x, y)| worst.max((x - y).abs()));
+            }
+        }
+        worst / expected.iter().flatten().fold(0.0f32, |largest, x| largest.max(x.abs()))
+    }
+
+    fn matrix(rows: usize, columns: usize, mut number: impl FnMut(usize) -> f32) -> Tensor {
+        let numbers = (0..rows * columns).map(|index| number(index % columns)).collect();
+        Tensor::from_vec(numbers, (rows, columns), &Device::Cpu).unwrap()
+    }
+
+    #[test]
+    fn every_kernel_multiplies_matrices_of_any_shape() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for rows in 1..=20 {
+            let (count, depth) = (random.usize(8..200), random.usize(8..700));
+            let weights = matrix(count, depth, |_| random.f32() - 0.5);
+            assert!(error(&weights, &matrix(rows, depth, |_| random.f32() - 0.5)) < 0.02, "{rows}×{depth}×{count}");
+        }
+    }
+
+    /// These overflow a kernel that adds pairs in 16 bits, unless the weights were scaled for it.
+    #[test]
+    fn the_largest_weights_and_inputs_do_not_saturate() {
+        for pattern in [[1.0; 4], [-1.0; 4], [1.0, 0.0, 1.0, 0.0], [0.0, 1.0, 1.0, 0.0], [1.0, -1.0, 1.0, 1.0]] {
+            assert!(error(&matrix(16, 128, |column| pattern[column % 4]), &matrix(5, 128, |_| 1.0)) < 0.02);
+        }
+    }
+
+    #[test]
+    fn for_a_saturating_kernel_no_pair_of_weights_overflows_sixteen_bits() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..200 {
+            let weights: Vec<f32> = (0..64).map(|_| random.f32() - 0.5).collect();
+            let scale = Kernel::Portable { saturates: true }.extent(&weights) / 127.0;
+            for pair in weights.chunks(2) {
+                let sum: i32 = pair.iter().map(|weight| i32::from(round(weight / scale))).sum();
+                assert!(i16::try_from(sum * 255).is_ok());
+            }
+        }
+    }
 }

@@ -6,6 +6,7 @@
 //! Every row is padded with zeros to a multiple of [`PANEL`] numbers, so that no kernel has a remainder to handle.
 
 mod attention;
+mod balance;
 mod buffer;
 mod linear;
 mod norm;
@@ -20,12 +21,14 @@ use parking_lot::Mutex;
 use rten_simd::SimdOp;
 
 use self::attention::Attend;
+use self::balance::Balance;
 use self::buffer::Buffer;
 pub(crate) use self::linear::Kernel;
-use self::linear::Linear;
+use self::linear::{Balanced, Linear};
 use self::norm::{AddAndNormalise, Norm};
 use self::quantised::Quantised;
-use super::weights::Weights;
+use super::reference::Pass;
+use super::weights::{LayerWeights, Weights};
 use super::{Architecture, Layers, Packed};
 use crate::error::LoadError;
 
@@ -55,14 +58,35 @@ pub(super) struct Int8Layers {
 }
 
 struct Layer {
+    /// Shared by the query, the key and the value, which take the same input.
+    balance: Balance,
     query: Linear,
     key: Linear,
     value: Linear,
-    merge: Linear,
+    merge: Balanced,
     attention_norm: Norm,
-    expand: Linear,
-    contract: Linear,
+    expand: Balanced,
+    contract: Balanced,
     output_norm: Norm,
+}
+
+impl Layer {
+    /// Also moves `sample` on through this layer.
+    fn new(weights: &LayerWeights, sample: &mut Pass, epsilon: f32, kernel: Kernel) -> candle_core::Result<Self> {
+        let inputs = sample.step(weights)?;
+        let balance = Balance::new(&inputs.attention, &[&weights.query, &weights.key, &weights.value])?;
+        Ok(Self {
+            query: Linear::new(&weights.query, &balance, kernel)?,
+            key: Linear::new(&weights.key, &balance, kernel)?,
+            value: Linear::new(&weights.value, &balance, kernel)?,
+            balance,
+            merge: Balanced::new(&weights.merge, &inputs.merge, kernel)?,
+            attention_norm: Norm::new(&weights.attention_norm, epsilon)?,
+            expand: Balanced::new(&weights.expand, &inputs.expand, kernel)?,
+            contract: Balanced::new(&weights.contract, &inputs.contract, kernel)?,
+            output_norm: Norm::new(&weights.output_norm, epsilon)?,
+        })
+    }
 }
 
 #[derive(Default)]
@@ -79,22 +103,19 @@ struct Scratch {
 }
 
 impl Int8Layers {
-    pub fn load(architecture: &Architecture, weights: &mut Weights, kernel: Kernel) -> Result<Self, LoadError> {
-        let norm = |norm| Norm::new(norm, architecture.epsilon() as f32);
-        let input_norm = norm(weights.norm("embeddings", architecture.width)?)?;
+    pub fn load(
+        architecture: &Architecture,
+        weights: &mut Weights,
+        sample: &Packed,
+        kernel: Kernel,
+    ) -> Result<Self, LoadError> {
+        let epsilon = architecture.epsilon() as f32;
+        let input_norm = weights.norm("embeddings", architecture.width)?;
+        let mut sample = Pass::begin(architecture, sample, &input_norm)?;
+        let input_norm = Norm::new(&input_norm, epsilon)?;
         let mut layers = Vec::new();
         for index in 0..architecture.layers {
-            let layer = weights.layer(architecture, index)?;
-            layers.push(Layer {
-                query: Linear::new(&layer.query, kernel)?,
-                key: Linear::new(&layer.key, kernel)?,
-                value: Linear::new(&layer.value, kernel)?,
-                merge: Linear::new(&layer.merge, kernel)?,
-                attention_norm: norm(layer.attention_norm)?,
-                expand: Linear::new(&layer.expand, kernel)?,
-                contract: Linear::new(&layer.contract, kernel)?,
-                output_norm: norm(layer.output_norm)?,
-            });
+            layers.push(Layer::new(&weights.layer(architecture, index)?, &mut sample, epsilon, kernel)?);
         }
         Ok(Self { architecture: architecture.clone(), input_norm, layers, idle: Mutex::default() })
     }
@@ -123,7 +144,7 @@ impl Int8Layers {
 
         for block in blocks(rows) {
             give_way();
-            quantised.fill(&mut stream[numbers(&block)], stride, None);
+            quantised.fill(&stream[numbers(&block)], None, &layer.balance);
             if !first_only {
                 layer.query.apply(quantised, &mut queries[numbers(&block)]);
             }
@@ -134,7 +155,7 @@ impl Int8Layers {
             for (index, span) in spans.iter().enumerate() {
                 stream.copy_within(numbers(&(span.start..span.start + 1)), index * stride);
             }
-            quantised.fill(&mut stream[..spans.len() * stride], stride, None);
+            quantised.fill(&stream[..spans.len() * stride], None, &layer.balance);
             layer.query.apply(quantised, &mut queries[..spans.len() * stride]);
         }
         for (index, span) in spans.iter().enumerate() {
@@ -159,27 +180,23 @@ impl Int8Layers {
         let quantised = &mut scratch.quantised;
         for block in blocks(rows) {
             let stream = &mut scratch.stream.first(block.end * stride)[block.start * stride..];
-            let contexts = &mut scratch.queries.first(block.end * stride)[block.start * stride..];
+            let contexts = &scratch.queries.first(block.end * stride)[block.start * stride..];
             let update = scratch.update.first(block.len() * stride);
             let inner = scratch.inner.first(block.len() * inner_stride);
 
             give_way();
-            quantised.fill(contexts, stride, None);
-            layer.merge.apply(quantised, update);
+            layer.merge.apply(contexts, None, quantised, update);
             AddAndNormalise { stream, update, norm: &layer.attention_norm }.dispatch();
-            quantised.fill(stream, stride, None);
-            layer.expand.apply(quantised, inner);
-
+            layer.expand.apply(stream, None, quantised, inner);
             give_way();
-            quantised.fill(inner, inner_stride, Some(self.architecture.activation));
-            layer.contract.apply(quantised, update);
+            layer.contract.apply(inner, Some(self.architecture.activation), quantised, update);
             AddAndNormalise { stream, update, norm: &layer.output_norm }.dispatch();
         }
     }
 }
 
 impl Layers for Int8Layers {
-    fn run(&self, batch: Packed, give_way: &dyn Fn()) -> candle_core::Result<Vec<f32>> {
+    fn run(&self, batch: &Packed, first_only: bool, give_way: &dyn Fn()) -> candle_core::Result<Vec<f32>> {
         let (width, stride) = (self.architecture.width, self.stride());
         let tokens = batch.rows.len() / width;
         let mut scratch = self.idle.lock().pop().unwrap_or_default();
@@ -194,14 +211,13 @@ impl Layers for Int8Layers {
 
         let mut rows = tokens;
         for (index, layer) in self.layers.iter().enumerate() {
-            let first_only = batch.first_only && index + 1 == self.layers.len();
-            self.attend(layer, batch.spans, first_only, &mut scratch, give_way);
+            let first_only = first_only && index + 1 == self.layers.len();
+            self.attend(layer, &batch.spans, first_only, &mut scratch, give_way);
             rows = if first_only { batch.spans.len() } else { tokens };
             self.update(layer, rows, &mut scratch, give_way);
         }
 
-        let mut output = batch.rows;
-        output.clear();
+        let mut output = Vec::with_capacity(rows * width);
         scratch.stream.first(rows * stride).chunks_exact(stride).for_each(|row| output.extend(&row[..width]));
         if tokens <= KEPT_ROWS {
             self.idle.lock().push(scratch);

@@ -15,7 +15,7 @@ pub(super) struct Norm {
 }
 
 impl Norm {
-    pub fn new(norm: weights::Norm, epsilon: f32) -> candle_core::Result<Self> {
+    pub fn new(norm: &weights::Norm, epsilon: f32) -> candle_core::Result<Self> {
         let (mut gain, mut bias) = (norm.gain.to_vec1()?, norm.bias.to_vec1()?);
         let width = gain.len();
         gain.resize(padded(width), 0.0);

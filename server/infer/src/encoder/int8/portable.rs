@@ -12,14 +12,17 @@ pub(super) fn saturates() -> bool {
     Executor::new().may_saturate()
 }
 
+/// rten-gemm spreads each product over rayon's global pool unless that has one thread, and the cores are the
+/// batcher's to share out. This fails only if the pool is already in use, and then results are still right.
+pub(super) fn keep_to_calling_thread() {
+    let _ = rayon::ThreadPoolBuilder::new().num_threads(1).build_global();
+}
+
 pub(super) struct Matrix(PackedBMatrix<i8>);
 
 impl Matrix {
     /// `weights` has a row of `depth` for each output.
     pub fn pack(weights: &[i8], depth: usize) -> Self {
-        // rten-gemm spreads each product over rayon's global pool unless that has one thread, and the cores are the
-        // batcher's to share out. This fails only if the pool is already set up, and then results are still right.
-        let _ = rayon::ThreadPoolBuilder::new().num_threads(1).build_global();
         let weights = NdTensorView::from_data([weights.len() / depth, depth], weights);
         Self(Executor::new().prepack_b(weights.transposed()))
     }

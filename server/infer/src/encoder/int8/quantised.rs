@@ -1,8 +1,10 @@
 //! Rounds rows of activations to bytes for a matrix product, applying the activation function on the way.
 
 use rten_simd::ops::{BitOps, FloatOps, NarrowSaturate, NumOps};
-use rten_simd::{Isa, Simd, SimdOp};
+use rten_simd::{Isa, SimdOp};
 
+use super::PANEL;
+use super::balance::Balance;
 use super::buffer::Buffer;
 use crate::encoder::architecture::Activation;
 
@@ -18,6 +20,8 @@ const GELU_POLYNOMIAL: [f32; 7] =
 #[derive(Default)]
 pub(super) struct Quantised {
     bytes: Buffer<u8>,
+    /// The row being rounded.
+    row: Buffer<f32>,
     stride: usize,
     steps: Vec<Step>,
 }
@@ -30,11 +34,11 @@ pub(super) struct Step {
 }
 
 impl Quantised {
-    /// Replaces the contents. An activation is applied to `rows` in place first.
-    pub fn fill(&mut self, rows: &mut [f32], stride: usize, activation: Option<Activation>) {
-        self.stride = stride;
+    /// Replaces the contents.
+    pub fn fill(&mut self, rows: &[f32], activation: Option<Activation>, balance: &Balance) {
+        self.stride = balance.factors().len();
         self.steps.clear();
-        Fill { target: self, rows, activation }.dispatch();
+        Fill { target: self, rows, activation, factors: balance.factors() }.dispatch();
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -49,7 +53,8 @@ impl Quantised {
 
 struct Fill<'a> {
     target: &'a mut Quantised,
-    rows: &'a mut [f32],
+    rows: &'a [f32],
+    factors: &'a [f32],
     activation: Option<Activation>,
 }
 
@@ -61,20 +66,25 @@ impl SimdOp for Fill<'_> {
         let ops = isa.f32();
         let (lanes, stride) = (ops.len(), self.target.stride);
         let bytes = self.target.bytes.first(self.rows.len());
-        for (row, bytes) in self.rows.chunks_exact_mut(stride).zip(bytes.chunks_exact_mut(stride)) {
+        let row = self.target.row.first(stride);
+        for (input, bytes) in self.rows.chunks_exact(stride).zip(bytes.chunks_exact_mut(stride)) {
             let (mut least, mut most) = (ops.zero(), ops.zero());
-            for numbers in row.chunks_exact_mut(4 * lanes) {
-                let mut x = load_four(isa, numbers);
+            let inputs = input.chunks_exact(4 * lanes).zip(self.factors.chunks_exact(4 * lanes));
+            for ((input, factors), numbers) in inputs.zip(row.chunks_exact_mut(4 * lanes)) {
+                let mut x = load_four(isa, input);
                 if let Some(activation) = self.activation {
-                    for (x, numbers) in x.iter_mut().zip(numbers.chunks_exact_mut(lanes)) {
+                    for x in &mut x {
                         *x = activate(isa, *x, activation);
-                        ops.store(*x, numbers);
                     }
+                }
+                for (index, factor) in load_four(isa, factors).into_iter().enumerate() {
+                    x[index] = ops.mul(x[index], factor);
+                    ops.store(x[index], &mut numbers[index * lanes..]);
                 }
                 least = ops.min(least, ops.min(ops.min(x[0], x[1]), ops.min(x[2], x[3])));
                 most = ops.max(most, ops.max(ops.max(x[0], x[1]), ops.max(x[2], x[3])));
             }
-            let (below, above) = (largest_magnitude(isa, least), largest_magnitude(isa, most));
+            let (below, above) = (largest(isa, ops.neg(least)), largest(isa, most));
             let scale = ((below + above) / 255.0).max(f32::MIN_POSITIVE);
             let zero = (below / scale).round_ties_even();
             self.target.steps.push(Step { scale, offset: -zero * scale });
@@ -99,10 +109,18 @@ fn load_four<I: Isa>(isa: I, numbers: &[f32]) -> [I::F32; 4] {
     [ops.load(numbers), ops.load(&numbers[lanes..]), ops.load(&numbers[2 * lanes..]), ops.load(&numbers[3 * lanes..])]
 }
 
-/// Magnitudes are ordered as their bits are, and a maximum of integers compiles to a few vector instructions.
+/// Halves the vector until one lane is left, which is a shorter chain than a scan.
 #[inline(always)]
-fn largest_magnitude<I: Isa>(_: I, x: I::F32) -> f32 {
-    f32::from_bits(x.to_array().as_ref().iter().fold(0, |largest, x| largest.max(x.abs().to_bits())))
+fn largest<I: Isa>(isa: I, x: I::F32) -> f32 {
+    let (mut lanes, mut half) = ([0.0; PANEL / 4], PANEL / 4);
+    isa.f32().store(x, &mut lanes);
+    while half > 1 {
+        half /= 2;
+        for lane in 0..half {
+            lanes[lane] = if lanes[lane] > lanes[lane + half] { lanes[lane] } else { lanes[lane + half] };
+        }
+    }
+    lanes[0]
 }
 
 #[inline(always)]
