@@ -1,0 +1,127 @@
+//! The questions that are settled by fitted weights, and the built-in examples that they are fitted on.
+//!
+//! The examples are model-labelled: `data/extract/*.tsv`, with a label and one sentence on each line.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    features::features,
+    foreign::quotations,
+    reading::Reading,
+    scorer::{Evidence, Scorer},
+};
+use crate::{
+    memory::{Category, Section},
+    model::{Embedder, ModelError, Side},
+    text::list_entries,
+};
+
+const EXAMPLES: [&str; 6] = [
+    include_str!("../../data/extract/lasting.en.tsv"),
+    include_str!("../../data/extract/lasting.zh.tsv"),
+    include_str!("../../data/extract/board.en.tsv"),
+    include_str!("../../data/extract/board.zh.tsv"),
+    include_str!("../../data/extract/passing.en.tsv"),
+    include_str!("../../data/extract/passing.zh.tsv"),
+];
+
+/// Whether to keep matters most, so it gets the most weights.
+const MANY_BUCKETS: usize = 1 << 15;
+const SOME_BUCKETS: usize = 1 << 13;
+const FEW_BUCKETS: usize = 1 << 11;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Label {
+    Lasting(Category),
+    /// A need of health, safety or access.
+    Vital,
+    Board(Section),
+    Nothing,
+}
+
+const LABELS: [(&str, Label); 13] = [
+    ("preference", Label::Lasting(Category::Preference)),
+    ("fact", Label::Lasting(Category::Fact)),
+    ("constraint", Label::Lasting(Category::Constraint)),
+    ("decision", Label::Lasting(Category::Decision)),
+    ("commitment", Label::Lasting(Category::Commitment)),
+    ("instruction", Label::Lasting(Category::Instruction)),
+    ("vital", Label::Vital),
+    ("task", Label::Board(Section::Task)),
+    ("limit", Label::Board(Section::Constraint)),
+    ("choice", Label::Board(Section::Decision)),
+    ("todo", Label::Board(Section::Todo)),
+    ("rejected", Label::Board(Section::Rejected)),
+    ("none", Label::Nothing),
+];
+
+impl Label {
+    fn category(self) -> Option<Category> {
+        match self {
+            Self::Lasting(category) => Some(category),
+            Self::Vital => Some(Category::Constraint),
+            Self::Board(_) | Self::Nothing => None,
+        }
+    }
+
+    fn section(self) -> Option<Section> {
+        if let Self::Board(section) = self { Some(section) } else { None }
+    }
+}
+
+fn examples() -> impl Iterator<Item = (Label, &'static str)> {
+    EXAMPLES.into_iter().flat_map(list_entries).map(|line| {
+        let (name, sentence) = line.split_once('\t').expect("a built-in example has a label");
+        (LABELS.iter().find(|(known, _)| *known == name).expect("a known label").1, sentence)
+    })
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Weights {
+    /// Is it worth knowing in a later session?
+    pub lasting: Scorer,
+    /// If not, does it belong on this session's board?
+    pub board: Scorer,
+    /// If so, is it a need of health, safety or access?
+    pub vital: Scorer,
+    categories: Vec<(Category, Scorer)>,
+    sections: Vec<(Section, Scorer)>,
+}
+
+impl Weights {
+    pub fn fit(embedder: &dyn Embedder) -> Result<Self, ModelError> {
+        let (labels, sentences): (Vec<_>, Vec<_>) = examples().unzip();
+        let vectors = embedder.embed(Side::Passage, &sentences)?;
+        let features: Vec<_> =
+            sentences.iter().map(|text| features(&Reading::new(text, 0..text.len(), &quotations(text)))).collect();
+        // An example with no answer has no bearing on the question.
+        let fit = |buckets, answer: &dyn Fn(Label) -> Option<bool>| {
+            let examples = labels.iter().zip(&vectors).zip(&features);
+            let answered = examples
+                .filter_map(|((&label, vector), features)| Some((Evidence { vector, features }, answer(label)?)));
+            Scorer::fit(&answered.collect::<Vec<_>>(), buckets)
+        };
+        let categories = LABELS.iter().filter(|(_, label)| *label != Label::Vital).filter_map(|(_, l)| l.category());
+        let sections = LABELS.iter().filter_map(|(_, label)| label.section());
+        Ok(Self {
+            lasting: fit(MANY_BUCKETS, &|label| Some(label.category().is_some())),
+            board: fit(SOME_BUCKETS, &|label| label.category().is_none().then_some(label != Label::Nothing)),
+            vital: fit(FEW_BUCKETS, &|label| label.category().map(|_| label == Label::Vital)),
+            categories: categories.map(|c| (c, fit(FEW_BUCKETS, &|label| Some(label.category()? == c)))).collect(),
+            sections: sections.map(|s| (s, fit(FEW_BUCKETS, &|label| Some(label.section()? == s)))).collect(),
+        })
+    }
+
+    pub fn category(&self, evidence: Evidence) -> Category {
+        likeliest(&self.categories, evidence).unwrap_or(Category::Fact)
+    }
+
+    pub fn section(&self, evidence: Evidence) -> Section {
+        likeliest(&self.sections, evidence).unwrap_or(Section::Decision)
+    }
+}
+
+fn likeliest<T: Copy>(scorers: &[(T, Scorer)], evidence: Evidence) -> Option<T> {
+    let scores = scorers.iter().map(|(answer, scorer)| (*answer, scorer.logit(evidence)));
+    scores.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(answer, _)| answer)
+}
