@@ -65,11 +65,15 @@ impl Download {
     /// The file's place in the cache, or `None` if the hub says that the model has no such file.
     pub(super) fn fetch(&self, file: &str) -> Result<Option<PathBuf>, LoadError> {
         let progress = Arc::new(FileProgress::new(format!("{}/{file}", self.repository.repo_path())));
-        let request = self.repository.download_file().filename(file).revision(self.revision.as_str());
-        let path = match request.progress(Progress::from(progress.clone())).send() {
-            Ok(path) => path,
-            Err(HFError::EntryNotFound { .. }) => return Ok(None),
-            Err(error) => return Err(explain(&error)),
+        let path = loop {
+            let request = self.repository.download_file().filename(file).revision(self.revision.as_str());
+            match request.progress(Progress::from(progress.clone())).send() {
+                Ok(path) => break path,
+                Err(HFError::EntryNotFound { .. }) => return Ok(None),
+                // hf-hub waits ten seconds for the lock, and a download takes longer.
+                Err(HFError::CacheLockTimeout { .. }) => tracing::info!("another process is downloading {file}"),
+                Err(error) => return Err(explain(&error)),
+            }
         };
         // hf-hub stores the body of a response whatever its status, and an error page would stay cached for good.
         let size = fs::metadata(&path).map_err(|error| LoadError::unreadable(&path, error))?.len();
