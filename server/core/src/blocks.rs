@@ -81,9 +81,12 @@ mod tests {
 
     #[test]
     fn both_providers_tool_calls_read_alike_and_reasoning_is_dropped() {
-        let anthropic =
-            [json!({"type": "thinking", "thinking": "Hm."}), json!({"type": "tool_use", "name": "find", "input": {"q": "x"}})];
-        let openai = [json!({"id": "1", "type": "function", "function": {"name": "find", "arguments": r#"{"q":"x"}"#}})];
+        let anthropic = [
+            json!({"type": "thinking", "thinking": "Hm."}),
+            json!({"type": "tool_use", "name": "find", "input": {"q": "x"}}),
+        ];
+        let openai =
+            [json!({"id": "1", "type": "function", "function": {"name": "find", "arguments": r#"{"q":"x"}"#}})];
         assert_eq!(flatten(String::new(), &anthropic, &[]).unwrap().said, r#"[tool call] find({"q":"x"})"#);
         assert_eq!(flatten(String::new(), &[], &openai), flatten(String::new(), &anthropic, &[]));
     }

@@ -68,6 +68,13 @@ opaque_id!(
     "id"
 );
 
+impl MessageId {
+    /// The id of the tool results that this message carried beside its own words.
+    pub fn of_tool_results(&self) -> Self {
+        Self(format!("{self}#tool").into())
+    }
+}
+
 impl Default for TenantId {
     /// The tenant of a daemon that has no API keys.
     fn default() -> Self {

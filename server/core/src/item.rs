@@ -53,9 +53,14 @@ impl Item {
         either!(self, it => it.time)
     }
 
+    /// The speaker's offset from UTC then, in seconds.
+    pub fn utc_offset(&self) -> i32 {
+        either!(self, it => it.utc_offset)
+    }
+
     /// The day on which it was said, where it was said.
     pub fn day(&self) -> Date {
-        offset(either!(self, it => it.utc_offset)).to_datetime(self.time()).date()
+        offset(self.utc_offset()).to_datetime(self.time()).date()
     }
 
     /// The speaker's name.

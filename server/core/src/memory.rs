@@ -228,7 +228,10 @@ const MOST_VERSIONS: usize = 200;
 impl Memory {
     /// Checks a caller's importance.
     pub fn importance(given: u32) -> Result<u8, Invalid> {
-        u8::try_from(given).ok().filter(|n| (1..=5).contains(n)).ok_or_else(|| Invalid::new("importance", "must be from 1 to 5"))
+        u8::try_from(given)
+            .ok()
+            .filter(|n| (1..=5).contains(n))
+            .ok_or_else(|| Invalid::new("importance", "must be from 1 to 5"))
     }
 
     /// Checks a caller's words.
@@ -242,6 +245,16 @@ impl Memory {
     /// Its words.
     pub fn content(&self) -> &str {
         &self.current.content
+    }
+
+    /// Every version, oldest first.
+    pub fn versions(&self) -> impl DoubleEndedIterator<Item = &Version> {
+        self.history.iter().chain([&self.current])
+    }
+
+    /// The memory that replaced it, the one that replaced that, and so on. `find` looks one up.
+    pub fn successors<'a>(&self, find: impl Fn(ItemId) -> Option<&'a Self>) -> impl Iterator<Item = &'a Self> {
+        std::iter::successors(self.superseded_by.and_then(&find), move |later| later.superseded_by.and_then(&find))
     }
 
     /// Its status at `now`. An expiry date counts at once, before upkeep records it.
@@ -265,9 +278,8 @@ impl Memory {
 
     /// Its words at a past time.
     pub fn content_as_of(&self, then: Timestamp) -> &str {
-        let mut versions = self.history.iter().chain([&self.current]);
         let first = self.history.first().unwrap_or(&self.current);
-        &versions.rfind(|version| version.origin.time <= then).unwrap_or(first).content
+        &self.versions().rfind(|version| version.origin.time <= then).unwrap_or(first).content
     }
 
     /// Whether the words that it came from are kept out of recall along with it.
@@ -314,6 +326,27 @@ impl Memory {
         self.record(Action::Restored, Status::Active, now);
         (self.superseded_by, self.valid_until, self.confirmed_at) = (None, None, now);
         self.expires_at = self.expires_at.filter(|expiry| *expiry > now);
+    }
+
+    /// Takes in all that `same`, which says the same, adds to it, apart from its words.
+    pub fn absorb(&mut self, same: &Self) {
+        let heard_again = same.place.session != self.place.session && self.tier.min(same.tier) == Tier::Provisional;
+        self.tier = if heard_again { Tier::LongTerm } else { self.tier.max(same.tier) };
+        self.section = same.section.or(self.section).filter(|_| self.tier == Tier::Working);
+        if same.time < self.time {
+            (self.time, self.utc_offset) = (same.time, same.utc_offset);
+        }
+        if same.slot_given {
+            (self.slot, self.slot_given) = (same.slot.clone(), true);
+        }
+        same.given_in.iter().for_each(|session| self.vouch(session.clone()));
+        self.metadata.update(&same.metadata);
+        self.confirmed_at = self.confirmed_at.max(same.confirmed_at);
+        self.confidence = self.confidence.max(same.confidence);
+        self.importance = self.importance.max(same.importance);
+        self.pinned |= same.pinned;
+        self.expires_at = same.expires_at.or(self.expires_at);
+        self.revision += 1;
     }
 
     /// Notes that `session` vouches for it with no stored message.

@@ -70,6 +70,13 @@ impl Metadata {
         wanted.0.iter().all(|(key, value)| self.0.get(key) == Some(value))
     }
 
+    /// Takes the entries of `newer` over its own, if all fit within the limits.
+    pub fn update(&mut self, newer: &Self) {
+        if let Ok(both) = Self::new(self.entries().chain(newer.entries())) {
+            *self = both;
+        }
+    }
+
     /// The entries, in key order.
     pub fn entries(&self) -> impl Iterator<Item = (String, String)> + '_ {
         self.0.iter().map(|(key, value)| (key.clone(), value.clone()))
@@ -142,4 +149,18 @@ pub struct Message {
     pub digest: u128,
     /// Its searchable stretches, in order.
     pub passages: Vec<Passage>,
+}
+
+impl Message {
+    /// The passages that are a source of `memory`.
+    pub fn stating(&self, memory: ItemId) -> impl Iterator<Item = &Passage> {
+        self.passages.iter().filter(move |passage| passage.states.contains(&memory))
+    }
+
+    /// Adds `memory` to one of the lists of each passage that overlaps `span`.
+    pub fn link(&mut self, span: &Range<usize>, memory: ItemId, list: fn(&mut Passage) -> &mut Vec<ItemId>) {
+        let overlapping =
+            self.passages.iter_mut().filter(|passage| passage.span.start < span.end && span.start < passage.span.end);
+        overlapping.map(list).filter(|list| !list.contains(&memory)).for_each(|list| list.push(memory));
+    }
 }

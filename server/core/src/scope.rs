@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::{Owner, ProjectId, SessionId};
+use crate::{
+    id::{Owner, ProjectId, SessionId},
+    invalid::Invalid,
+};
 
 /// A project and a session within it. Either may be absent.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -29,4 +32,15 @@ pub struct Scope {
     pub owner: Owner,
     /// The project and the session.
     pub place: Place,
+}
+
+impl Scope {
+    /// Refuses a call on a session that names none.
+    pub fn require_session(&self) -> Result<(), Invalid> {
+        self.place
+            .session
+            .as_ref()
+            .map(drop)
+            .ok_or_else(|| Invalid::new("scope.session_id", "is missing; name the session"))
+    }
 }

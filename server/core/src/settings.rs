@@ -53,8 +53,7 @@ impl Default for Settings {
 
 /// Reads an IANA name or an offset. Empty text is no zone.
 pub fn time_zone(text: &str) -> Result<Option<TimeZone>, Invalid> {
-    (!text.is_empty())
-        .then(|| DateTimeParser::new().parse_time_zone(text))
-        .transpose()
-        .map_err(|_| Invalid::new("time_zone", "is unknown; give a name such as Asia/Shanghai, or an offset such as +08:00"))
+    (!text.is_empty()).then(|| DateTimeParser::new().parse_time_zone(text)).transpose().map_err(|_| {
+        Invalid::new("time_zone", "is unknown; give a name such as Asia/Shanghai, or an offset such as +08:00")
+    })
 }

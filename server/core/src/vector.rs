@@ -19,4 +19,16 @@ impl Vector {
     pub fn components(&self) -> impl ExactSizeIterator<Item = i8> + '_ {
         self.0.iter().map(|byte| byte.cast_signed())
     }
+
+    /// The unit vector in its direction.
+    pub fn unit(&self) -> Vec<f32> {
+        normalised(self.components().map(f32::from).collect())
+    }
+}
+
+/// `vector` at length 1, unless it is zero.
+pub fn normalised(mut vector: Vec<f32>) -> Vec<f32> {
+    let scale = 1.0 / crate::head::dot(&vector, &vector).sqrt().max(1e-9);
+    vector.iter_mut().for_each(|x| *x *= scale);
+    vector
 }

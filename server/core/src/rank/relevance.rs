@@ -1,0 +1,71 @@
+//! Turns a score, which only orders one query's candidates, into a relevance that means the same for every query.
+
+use std::sync::LazyLock;
+
+use super::{Inquiry, Observation, weights};
+use crate::{head::sigmoid, settings::Strength};
+
+/// From here up a hit is given as relevant, and below as possibly relevant.
+pub const RELEVANT: f32 = 0.6;
+
+/// The relevance below which a hit is left out, unless the caller says otherwise.
+pub fn default_cut(strength: Strength) -> f32 {
+    match strength {
+        Strength::Off | Strength::Light => RELEVANT,
+        Strength::Normal => 0.3,
+        Strength::Strong => 0.15,
+    }
+}
+
+const COUNT: usize = 11;
+static WEIGHTS: LazyLock<[f32; COUNT]> = LazyLock::new(|| weights::of_relevance(Backdrop::NAMES));
+
+/// How likely it is that a query has any answer, judged from its best few candidates.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Backdrop([f32; COUNT]);
+
+impl Backdrop {
+    /// The names of the terms of the relevance's logit. The first is the candidate's own, and the rest the query's.
+    pub const NAMES: [&str; COUNT] = [
+        "behind_best",
+        "bias",
+        "personal",
+        "advice",
+        "names_speaker",
+        "closeness",
+        "coverage",
+        "topic",
+        "topic_for_advice",
+        "date",
+        "size",
+    ];
+
+    /// `best` are the first few candidates among the user's `items`.
+    pub fn new(query: &Inquiry, best: &[&Observation], items: usize) -> Self {
+        let most = |value: &dyn Fn(&Observation) -> f32| best.iter().map(|seen| value(seen)).fold(0.0, f32::max);
+        let topic = most(&|seen| query.shares_topic(seen.traits));
+        Self([
+            0.0,
+            1.0,
+            query.personal.clamp(-6.0, 3.0),
+            query.advice,
+            f32::from(!query.wording.speakers.is_empty()),
+            most(&|seen| seen.own.closeness),
+            most(&|seen| seen.exchange_coverage),
+            topic,
+            topic * query.advice,
+            most(&|seen| query.said_then(seen.traits, 1.0).max(query.tells_of_then(seen.traits))),
+            (items.min(10_000) as f32).ln_1p(),
+        ])
+    }
+
+    /// The relevance of a candidate whose score is `behind` the best one's.
+    pub fn relevance(&self, behind: f32) -> f32 {
+        sigmoid(crate::head::dot(&self.0, &*WEIGHTS) + WEIGHTS[0] * behind)
+    }
+
+    /// The terms' values, in the order of their names, for fitting.
+    pub fn values(&self) -> &[f32] {
+        &self.0
+    }
+}
