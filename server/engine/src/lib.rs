@@ -1,1 +1,67 @@
-//! recalld's per-user indexes and operations.
+//! recalld's operations, over per-user indexes.
+//!
+//! The store is the only truth. `cache` loads a user's records into [`Holdings`](holdings::Holdings) on first use, and
+//! an operation reaches data only through those, so it cannot see another user. A write works on a `draft`, which is
+//! committed whole and only then applied to the holdings. Every call blocks.
+
+mod briefing;
+mod browse;
+mod cache;
+mod change;
+mod clock;
+mod diagnose;
+mod draft;
+mod error;
+mod forget;
+mod holdings;
+mod index;
+mod ingest;
+mod kin;
+mod recall;
+mod record;
+mod update;
+mod upkeep;
+
+use std::sync::Arc;
+
+use recalld_core::{fitted::Fitted, model::Models};
+use recalld_store::Store;
+
+pub use briefing::{Board, Briefing, BriefingRequest, Profile};
+pub use browse::{Described, History, Page, Paging, Quote, Summary};
+pub use change::{Change, Question};
+pub use clock::{Clock, Moment, SystemClock};
+pub use diagnose::Diagnosis;
+pub use error::Error;
+pub use forget::{Level, Target};
+pub use ingest::{Ingest, Ingested, NewMemory, NewMessage, Prepared};
+pub use recall::{Candidates, Cut, Recall, Recalled};
+pub use update::Edit;
+
+/// The memory of every user in one store.
+pub struct Engine {
+    store: Arc<dyn Store>,
+    models: Models,
+    fitted: Arc<Fitted>,
+    clock: Arc<dyn Clock>,
+    cache: cache::Cache,
+}
+
+impl Engine {
+    /// `fitted` must belong to the embedder. Users' indexes are kept in memory up to about `cache_bytes`.
+    pub fn new(
+        store: Arc<dyn Store>,
+        models: Models,
+        fitted: Arc<Fitted>,
+        clock: Arc<dyn Clock>,
+        cache_bytes: usize,
+    ) -> Self {
+        Self { store, models, fitted, clock, cache: cache::Cache::new(cache_bytes) }
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.save_usage();
+    }
+}

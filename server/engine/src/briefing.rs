@@ -1,0 +1,214 @@
+//! What an agent is told without asking: the board, standing instructions, the profile, and all of it in one block.
+//!
+//! Each is read from the memories as they stand, so none can be stale.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use jiff::{Timestamp, civil::Date};
+use recalld_core::{
+    context::{Block, Heading, Language},
+    hit::Hit,
+    id::ItemId,
+    memory::{Category, Memory, Section, Status, Tier},
+    message::Role,
+    scope::{Place, Scope},
+    settings::Strength,
+    text::excerpt,
+};
+
+use crate::{
+    Engine,
+    browse::Described,
+    error::Result,
+    holdings::{Entry, Holdings},
+    recall::Recall,
+};
+
+/// Six recent turns are given, or down to three when together they are longer than this.
+const TURNS: std::ops::RangeInclusive<usize> = 3..=6;
+const TURNS_BYTES: usize = 2400;
+/// More memories than this fit no sensible budget, so no more are tried.
+const MOST_LINES: usize = 200;
+const PROFILE_TOKENS: usize = 500;
+
+/// A session's working memory, each entry with its section, oldest first.
+pub type Board = Vec<(Section, Described)>;
+
+/// The long-term memories that matter most.
+#[derive(Debug, Default)]
+pub struct Profile {
+    /// A block for a prompt.
+    pub text: String,
+    /// Those in the block, the most important first.
+    pub memories: Vec<Described>,
+}
+
+/// Asks for all that a turn needs.
+#[derive(Debug, Clone)]
+pub struct BriefingRequest {
+    /// Its budget is for the whole block. With no query, the session's last user turn is the query.
+    pub recall: Recall,
+    /// Whether to give the session's last turns.
+    pub recent_turns: bool,
+}
+
+/// One block, and the items in it.
+#[derive(Debug, Default)]
+pub struct Briefing {
+    /// For a prompt.
+    pub context: String,
+    /// Oldest first.
+    pub recent_turns: Vec<Hit>,
+    /// The session's working memory.
+    pub board: Vec<Hit>,
+    /// How the user asked to be answered.
+    pub instructions: Vec<Hit>,
+    /// Who the user is.
+    pub profile: Vec<Hit>,
+    /// What bears on the query.
+    pub hits: Vec<Hit>,
+}
+
+impl Engine {
+    /// The session's board.
+    pub fn board(&self, scope: &Scope) -> Result<Board> {
+        scope.require_session()?;
+        self.read(&scope.owner, |held| {
+            let memories = on_board(held, &scope.place, self.clock.now()).filter_map(|entry| entry.item.memory());
+            Ok(memories.filter_map(|memory| Some((section(memory)?, self.describe(held, memory)))).collect())
+        })
+    }
+
+    /// The user's profile, as the scope's project sees it.
+    pub fn profile(&self, scope: &Scope, token_budget: Option<usize>) -> Result<Profile> {
+        let budget = token_budget.unwrap_or(PROFILE_TOKENS);
+        self.read(&scope.owner, |held| {
+            let mut hits = lasting(held, &scope.place, self.clock.now(), |memory| memory.tier == Tier::LongTerm);
+            let mut block = Block::new(language_of(&hits), Date::ZERO, budget);
+            block.fill(&mut hits, budget, |_| Heading::Profile);
+            let memories =
+                hits.iter().filter_map(|hit| hit.item.memory()).map(|memory| self.describe(held, memory)).collect();
+            Ok(Profile { text: block.finish(), memories })
+        })
+    }
+
+    /// All that a turn needs, within one budget.
+    pub fn briefing(&self, BriefingRequest { mut recall, recent_turns }: BriefingRequest) -> Result<Briefing> {
+        let (place, now) = (&recall.scope.place, self.clock.now());
+        let (mut brief, last_said) = self.read(&recall.scope.owner, |held| {
+            if held.account.settings.strength == Strength::Off {
+                return Ok((Briefing::default(), None));
+            }
+            let mut board: Vec<_> = on_board(held, place, now).map(whole).collect();
+            // What was laid down first is what a long task forgets, so the task and its constraints go oldest first.
+            let order = |memory: &Memory| {
+                (section(memory), (section(memory) > Some(Section::Constraint)).then_some(Reverse(memory.confirmed_at)))
+            };
+            board.sort_by_key(|hit| hit.item.memory().map(order));
+            board.truncate(MOST_LINES);
+            let elsewhere = |memory: &Memory| board.iter().all(|hit| hit.item.id() != memory.id);
+            let is_instruction = |memory: &Memory| memory.category == Category::Instruction;
+            let instructions = lasting(held, place, now, |memory| is_instruction(memory) && elsewhere(memory));
+            let profile = lasting(held, place, now, |memory| {
+                memory.tier == Tier::LongTerm && !is_instruction(memory) && elsewhere(memory)
+            });
+            let turns = latest_turns(held, place, now);
+            let last_said =
+                turns.iter().find(|hit| hit.item.role() == Role::User).map(|hit| (hit.item.id(), hit.content.clone()));
+            let recent_turns = if recent_turns { turns } else { Vec::new() };
+            Ok((Briefing { recent_turns, board, instructions, profile, ..Briefing::default() }, last_said))
+        })?;
+        if let Some((id, said)) = last_said.filter(|_| recall.query.trim().is_empty()) {
+            (recall.query, recall.exclude) = (said, vec![id]);
+        }
+
+        let language = recall.language.unwrap_or_else(|| {
+            if recall.query.is_empty() { language_of(&brief.profile) } else { Language::of(&recall.query) }
+        });
+        let today = self.read(&recall.scope.owner, |held| Ok(self.today(held, &recall)))?;
+        let mut block = Block::new(language, today, recall.token_budget);
+        let share = |percent: usize, block: &Block| block.left() * percent / 100;
+        let heading = |hit: &Hit| hit.item.memory().and_then(section).map_or(Heading::Task, Heading::from);
+        block.fill(&mut brief.board, share(45, &block), heading);
+        block.fill(&mut brief.instructions, share(25, &block), |_| Heading::Instructions);
+        block.fill(&mut brief.recent_turns, share(45, &block), |_| Heading::RecentTurns);
+        brief.recent_turns.reverse();
+
+        if !recall.query.trim().is_empty() {
+            let given = [&brief.board, &brief.instructions, &brief.recent_turns].into_iter().flatten();
+            let given: Vec<ItemId> =
+                given.flat_map(|hit| hit.memory_ids.iter().copied().chain([hit.item.id()])).collect();
+            recall.exclude.extend(&given);
+            brief.hits = self.search(&recall)?.hits;
+            brief.hits.retain(|hit| hit.memory_ids.is_empty() || !hit.memory_ids.iter().all(|id| given.contains(id)));
+            block.fill(&mut brief.hits, share(if brief.profile.is_empty() { 100 } else { 70 }, &block), Block::band);
+        }
+        brief.profile.retain(|entry| {
+            brief.hits.iter().all(|hit| hit.status != Status::Active || !hit.memory_ids.contains(&entry.item.id()))
+        });
+        block.fill(&mut brief.profile, PROFILE_TOKENS, |_| Heading::Profile);
+        brief.context = block.finish();
+        Ok(brief)
+    }
+}
+
+fn whole(entry: &Entry) -> Hit {
+    Hit::whole(Arc::clone(&entry.item))
+}
+
+fn language_of(hits: &[Hit]) -> Language {
+    Language::of(&hits.iter().take(10).map(|hit| hit.content.as_str()).collect::<String>())
+}
+
+/// Where a memory stands on its session's board. A lasting constraint or decision binds the task that it was said in.
+fn section(memory: &Memory) -> Option<Section> {
+    memory.section.or(match (memory.category, memory.tier) {
+        (Category::Constraint, _) => Some(Section::Constraint),
+        (Category::Decision, _) | (_, Tier::Working) => Some(Section::Decision),
+        _ => None,
+    })
+}
+
+fn on_board<'a>(held: &'a Holdings, place: &Place, now: Timestamp) -> impl Iterator<Item = &'a Entry> {
+    let memories =
+        held.thread(place).filter(|_| place.session.is_some()).into_iter().flat_map(|thread| &thread.memories);
+    let is_on = move |memory: &Memory| memory.status(now) == Status::Active && section(memory).is_some();
+    memories.map(|&doc| held.entry(doc)).filter(move |entry| entry.item.memory().is_some_and(is_on))
+}
+
+/// The active memories beyond any session that are `wanted`, the most important first.
+fn lasting(held: &Holdings, place: &Place, now: Timestamp, wanted: impl Fn(&Memory) -> bool) -> Vec<Hit> {
+    let is_open = |memory: &Memory| {
+        memory.tier != Tier::Working && memory.status(now) == Status::Active && place.sees(&memory.place)
+    };
+    let mut found: Vec<_> = held.memories().filter(|(_, memory)| is_open(memory) && wanted(memory)).collect();
+    found.sort_by_key(|(_, memory)| Reverse((memory.pinned, memory.importance, memory.confirmed_at)));
+    found.into_iter().take(MOST_LINES).map(|(entry, _)| whole(entry)).collect()
+}
+
+/// Newest first, without the sentences that were withdrawn or await a yes.
+fn latest_turns(held: &Holdings, place: &Place, now: Timestamp) -> Vec<Hit> {
+    let spoken = held
+        .turns(place)
+        .rev()
+        .filter(|entry| place.session.is_some() && matches!(entry.item.role(), Role::User | Role::Assistant));
+    let shown = spoken.take(4 * TURNS.end()).filter_map(|entry| {
+        let item = &entry.item;
+        let is_hidden = |id| held.memory(id).is_some_and(|memory| memory.hides_sources(now));
+        let open: Vec<_> = item.passages().iter().filter(|passage| !passage.links().any(is_hidden)).collect();
+        let sentences: Vec<_> = open.iter().map(|passage| &item.content()[passage.span.clone()]).collect();
+        let text = if open.len() == item.passages().len() { item.content().into() } else { sentences.join(" ") };
+        let memory_ids = open.iter().flat_map(|passage| &passage.states).copied().collect();
+        (!text.is_empty()).then(|| Hit {
+            content: excerpt(&text, 0..0, TURNS_BYTES).into_owned(),
+            memory_ids,
+            ..whole(entry)
+        })
+    });
+    let mut bytes = 0;
+    let fits = |(n, hit): &(usize, Hit)| {
+        bytes += hit.content.len();
+        n < TURNS.start() || (n < TURNS.end() && bytes <= TURNS_BYTES)
+    };
+    shown.enumerate().take_while(fits).map(|(_, hit)| hit).collect()
+}

@@ -1,0 +1,176 @@
+//! Keeps recently used users' holdings in memory, and gives each operation one user's.
+//!
+//! Writers to one user take turns, and readers go on while a writer waits for the disk. A user is evicted only while
+//! no request holds them, so there are never two copies of one user.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use parking_lot::{Mutex, RwLock, RwLockUpgradableReadGuard as Upgradable};
+use recalld_core::id::Owner;
+
+use crate::{Engine, draft::Draft, error::Result, holdings::Holdings};
+
+/// Empty until loaded, and again when it may no longer agree with the store.
+type Cell = RwLock<Option<Holdings>>;
+
+struct Cached {
+    cell: Arc<Cell>,
+    bytes: usize,
+    last_use: u64,
+}
+
+#[derive(Default)]
+struct Users {
+    by_owner: HashMap<Owner, Cached>,
+    by_last_use: BTreeMap<u64, Owner>,
+    bytes: usize,
+    uses: u64,
+}
+
+pub(crate) struct Cache {
+    budget: usize,
+    users: Mutex<Users>,
+}
+
+impl Cache {
+    pub fn new(budget: usize) -> Self {
+        Self { budget, users: Mutex::default() }
+    }
+
+    fn cell(&self, owner: &Owner) -> Arc<Cell> {
+        let users = &mut *self.users.lock();
+        users.uses += 1;
+        let cached = users.by_owner.entry(owner.clone()).or_insert_with(|| Cached {
+            cell: Arc::default(),
+            bytes: 0,
+            last_use: 0,
+        });
+        users.by_last_use.remove(&cached.last_use);
+        cached.last_use = users.uses;
+        users.by_last_use.insert(users.uses, owner.clone());
+        Arc::clone(&cached.cell)
+    }
+
+    /// Records the size of a user whose cell the caller holds, and takes out the idle users that no longer fit.
+    fn resize(&self, owner: &Owner, bytes: usize) -> Vec<(Owner, Arc<Cell>)> {
+        let users = &mut *self.users.lock();
+        if let Some(cached) = users.by_owner.get_mut(owner) {
+            users.bytes = users.bytes + bytes - std::mem::replace(&mut cached.bytes, bytes);
+        }
+        let mut evicted = Vec::new();
+        while users.bytes > self.budget {
+            let idle = users.by_last_use.iter().find(|(_, owner)| Arc::strong_count(&users.by_owner[*owner].cell) == 1);
+            let Some(owner) =
+                idle.map(|(&last_use, _)| last_use).and_then(|last_use| users.by_last_use.remove(&last_use))
+            else {
+                break;
+            };
+            let cached = users.by_owner.remove(&owner).expect("both maps hold the same users");
+            users.bytes -= cached.bytes;
+            evicted.push((owner, cached.cell));
+        }
+        evicted
+    }
+}
+
+/// Whether a write is kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Commit,
+    DryRun,
+}
+
+impl Mode {
+    pub fn new(dry_run: bool) -> Self {
+        if dry_run { Self::DryRun } else { Self::Commit }
+    }
+}
+
+impl Engine {
+    pub(crate) fn read<T>(&self, owner: &Owner, operation: impl FnOnce(&Holdings) -> Result<T>) -> Result<T> {
+        let cell = self.cache.cell(owner);
+        if let Some(held) = &*cell.read() {
+            return operation(held);
+        }
+        let slot = Upgradable::downgrade(self.loaded(owner, &cell)?);
+        operation(slot.as_ref().expect("it was just loaded"))
+    }
+
+    pub(crate) fn write<T>(
+        &self,
+        owner: &Owner,
+        mode: Mode,
+        operation: impl FnOnce(&mut Draft) -> Result<T>,
+    ) -> Result<T> {
+        let cell = self.cache.cell(owner);
+        let slot = self.loaded(owner, &cell)?;
+        let mut draft = Draft::new(slot.as_ref().expect("it was just loaded"), self.clock.now());
+        let outcome = operation(&mut draft)?;
+        let Some((commit, landing)) = (mode == Mode::Commit).then(|| draft.finish(&self.fitted)).flatten() else {
+            return Ok(outcome);
+        };
+        let committed = self.store.commit(owner, commit);
+
+        // Taken out first, so that a failed commit or a panic leaves the cell empty and the next request reloads.
+        let mut slot = Upgradable::upgrade(slot);
+        let mut held = slot.take().expect("no other writer has run");
+        landing.apply(&mut held, committed?);
+        if held.index.is_mostly_dead() {
+            self.save_usage_of(owner, &held);
+        } else {
+            *slot = Some(held);
+        }
+        let bytes = slot.as_ref().map_or(0, Holdings::bytes);
+        drop(slot);
+        self.resize(owner, bytes);
+        Ok(outcome)
+    }
+
+    fn loaded<'a>(&self, owner: &Owner, cell: &'a Cell) -> Result<Upgradable<'a, Option<Holdings>>> {
+        let mut slot = cell.upgradable_read();
+        if slot.is_none() {
+            let held = Holdings::load(self.store.load(owner)?, &self.fitted)?;
+            self.resize(owner, held.bytes());
+            slot.with_upgraded(|slot| *slot = Some(held));
+        }
+        Ok(slot)
+    }
+
+    fn resize(&self, owner: &Owner, bytes: usize) {
+        self.save_usage_in(self.cache.resize(owner, bytes));
+    }
+
+    /// Hands the buffered use counts to the store.
+    pub fn save_usage(&self) {
+        let cached = self
+            .cache
+            .users
+            .lock()
+            .by_owner
+            .iter()
+            .map(|(owner, cached)| (owner.clone(), Arc::clone(&cached.cell)))
+            .collect();
+        self.save_usage_in(cached);
+    }
+
+    fn save_usage_in(&self, users: Vec<(Owner, Arc<Cell>)>) {
+        for (owner, cell) in users {
+            cell.read().iter().for_each(|held| self.save_usage_of(&owner, held));
+        }
+    }
+
+    fn save_usage_of(&self, owner: &Owner, held: &Holdings) {
+        let unsaved: Vec<_> = {
+            let uses = &mut *held.uses.lock();
+            uses.unsaved.drain().filter_map(|key| Some((key, *uses.counts.get(&key)?))).collect()
+        };
+        if !unsaved.is_empty()
+            && let Err(error) = self.store.save_usage(owner, unsaved)
+        {
+            tracing::warn!(%error, "some use counts were lost");
+        }
+    }
+}

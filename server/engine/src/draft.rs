@@ -1,0 +1,181 @@
+//! A write in the making: changes laid over a user's holdings, which see none of them until all are durable.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use recalld_core::{
+    fitted::Fitted,
+    id::ItemId,
+    item::Item,
+    memory::{Action, Memory},
+    message::Message,
+    settings::Settings,
+};
+use recalld_store::{Commit, RecordKey, Revision};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    change::Change,
+    holdings::Holdings,
+    index::Analysis,
+    record::{ACCOUNT_KEY, Account, Record},
+};
+
+pub(crate) struct Draft<'a> {
+    pub held: &'a Holdings,
+    pub now: Timestamp,
+    /// `None` for an item that is erased.
+    items: FxHashMap<ItemId, Option<Item>>,
+    /// The ids of new items, in order.
+    pub added: Vec<ItemId>,
+    pub forgotten: Vec<u128>,
+    pub settings: Option<Settings>,
+    pub changes: Vec<Change>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(held: &'a Holdings, now: Timestamp) -> Self {
+        Self {
+            held,
+            now,
+            items: FxHashMap::default(),
+            added: Vec::new(),
+            forgotten: Vec::new(),
+            settings: None,
+            changes: Vec::new(),
+        }
+    }
+
+    pub fn get(&self, id: ItemId) -> Option<&Item> {
+        self.items.get(&id).map_or_else(|| self.held.get(id).map(|entry| &*entry.item), Option::as_ref)
+    }
+
+    pub fn memory(&self, id: ItemId) -> Option<&Memory> {
+        self.get(id)?.memory()
+    }
+
+    pub fn message(&self, id: ItemId) -> Option<&Message> {
+        self.get(id)?.message()
+    }
+
+    fn edit(&mut self, id: ItemId) -> Option<&mut Item> {
+        self.items.entry(id).or_insert_with(|| self.held.get(id).map(|entry| Item::clone(&entry.item))).as_mut()
+    }
+
+    /// The draft's own copy of a memory that is known to exist.
+    pub fn edit_memory(&mut self, id: ItemId) -> &mut Memory {
+        let Some(Item::Memory(memory)) = self.edit(id) else { unreachable!("the caller has seen the memory") };
+        memory
+    }
+
+    /// The draft's own copy of a message that is known to exist.
+    pub fn edit_message(&mut self, id: ItemId) -> &mut Message {
+        let Some(Item::Message(message)) = self.edit(id) else { unreachable!("the caller has seen the message") };
+        message
+    }
+
+    pub fn fresh_id(&self) -> ItemId {
+        let mut ids = std::iter::repeat_with(|| ItemId::from_bits(fastrand::u64(..)));
+        ids.find(|id| !self.items.contains_key(id) && self.held.doc(*id).is_none()).expect("the ids never end")
+    }
+
+    pub fn add(&mut self, item: Item) {
+        self.added.push(item.id());
+        self.items.insert(item.id(), Some(item));
+    }
+
+    /// Erases an item. A message leaves its digest, so that a replay does not bring it back.
+    pub fn erase(&mut self, id: ItemId, reason: &'static str) {
+        self.report(Action::Erased, id, reason);
+        self.forgotten.extend(self.message(id).map(|message| message.digest));
+        self.items.insert(id, None);
+    }
+
+    /// Archives a memory, and reports it.
+    pub fn archive(&mut self, id: ItemId, cause: Action, reason: &'static str) {
+        let now = self.now;
+        self.edit_memory(id).archive(cause, now);
+        self.report(cause, id, reason);
+    }
+
+    /// Has one memory replace another from when it was said, and reports it.
+    pub fn supersede(&mut self, id: ItemId, successor: ItemId, time: Timestamp, reason: &'static str) {
+        let now = self.now;
+        self.edit_memory(id).supersede(successor, time, now);
+        self.report(Action::Superseded, id, reason);
+    }
+
+    pub fn report(&mut self, action: Action, id: ItemId, reason: &'static str) {
+        self.changes.extend(self.get(id).map(|item| Change::of(action, item, reason)));
+    }
+
+    /// The stored messages that still state or mention `memory`, oldest first.
+    pub fn linked(&self, memory: ItemId) -> impl DoubleEndedIterator<Item = &Message> {
+        self.held.linked(memory).filter_map(|doc| self.message(self.held.entry(doc).item.id()))
+    }
+
+    /// What to tell the store, and what to apply once it agrees. Nothing if nothing changed.
+    pub fn finish(mut self, fitted: &Fitted) -> Option<(Commit, Landing)> {
+        if self.items.is_empty() && self.forgotten.is_empty() && self.settings.is_none() {
+            return None;
+        }
+        let held = self.held;
+        let mut commit = Commit { expected: held.revision, ..Commit::default() };
+        let mut landing = Landing { next_key: held.next_key, ..Landing::default() };
+        if self.settings.is_some() || held.revision == Revision::default() {
+            let settings = self.settings.unwrap_or_else(|| held.account.settings.clone());
+            let account = Account { settings, ..held.account };
+            commit.put.push((ACCOUNT_KEY, Record::Account(account.clone()).encode()));
+            landing.account = Some(account);
+        }
+        let added: Vec<_> = self.added.iter().filter_map(|id| self.items.remove_entry(id)).collect();
+        let mut count = held.count();
+        for (id, item) in added.into_iter().chain(self.items) {
+            let old = held.get(id);
+            count = count + usize::from(item.is_some()) - usize::from(old.is_some());
+            let Some(item) = item.map(Arc::new) else {
+                commit.erase.extend(old.map(|old| old.key));
+                landing.erased.push(id);
+                continue;
+            };
+            let key = old.map_or_else(|| landing.take_key(), |old| old.key);
+            let as_before = old.is_some_and(|old| old.item.content() == item.content() && old.item.day() == item.day());
+            commit.put.push((key, Record::Item(Arc::clone(&item)).encode()));
+            let analysis = (!as_before).then(|| Analysis::new(&item, fitted));
+            landing.put.push((key, item, analysis));
+        }
+        if !self.forgotten.is_empty() {
+            commit.put.push((landing.take_key(), Record::Forgotten(self.forgotten.clone()).encode()));
+            landing.forgotten = self.forgotten;
+        }
+        commit.listed = count > 0;
+        Some((commit, landing))
+    }
+}
+
+/// A draft's changes, ready to apply quickly while readers wait.
+#[derive(Default)]
+pub(crate) struct Landing {
+    account: Option<Account>,
+    put: Vec<(RecordKey, Arc<Item>, Option<Analysis>)>,
+    erased: Vec<ItemId>,
+    forgotten: Vec<u128>,
+    next_key: RecordKey,
+}
+
+impl Landing {
+    fn take_key(&mut self) -> RecordKey {
+        self.next_key += 1;
+        self.next_key - 1
+    }
+
+    pub fn apply(self, held: &mut Holdings, revision: Revision) {
+        held.erase(&self.erased);
+        self.put.into_iter().for_each(|(key, item, analysis)| held.put(key, item, analysis));
+        held.forgotten.extend(self.forgotten);
+        if let Some(account) = self.account {
+            held.account = account;
+        }
+        (held.revision, held.next_key) = (revision, self.next_key);
+    }
+}

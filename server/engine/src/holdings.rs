@@ -1,0 +1,304 @@
+//! All that is held on one user, in memory and indexed.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use recalld_core::{
+    fitted::Fitted,
+    id::{ItemId, MessageId},
+    invalid::Invalid,
+    item::Item,
+    memory::{Memory, Slot},
+    message::{Message, Passage},
+    scope::Place,
+};
+use recalld_store::{RecordKey, Revision, Snapshot, StoreError, Usage};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::{BTreeSet, HashMap};
+
+use crate::{
+    error::{Error, Result},
+    index::{Analysis, Doc, Index, Indexed, RowId},
+    record::{ACCOUNT_KEY, Account, Record},
+};
+
+pub(crate) struct Entry {
+    pub key: RecordKey,
+    pub item: Arc<Item>,
+    pub thread: usize,
+    pub indexed: Indexed,
+}
+
+/// The items of one place, in the order they were stored.
+#[derive(Default)]
+pub(crate) struct Thread {
+    pub place: Place,
+    pub turns: Vec<Doc>,
+    pub memories: Vec<Doc>,
+    pub by_message_id: HashMap<MessageId, Doc>,
+}
+
+impl Thread {
+    pub fn is_empty(&self) -> bool {
+        self.turns.is_empty() && self.memories.is_empty()
+    }
+}
+
+/// Use counts, and which of them the store has not yet been told.
+#[derive(Default)]
+pub(crate) struct Uses {
+    pub counts: FxHashMap<RecordKey, Usage>,
+    pub unsaved: FxHashSet<RecordKey>,
+}
+
+pub(crate) struct Holdings {
+    pub revision: Revision,
+    pub account: Account,
+    pub forgotten: FxHashSet<u128>,
+    pub next_key: RecordKey,
+    /// By [`Doc`], which is also in order of key. An erased item leaves a gap.
+    entries: Vec<Option<Entry>>,
+    by_id: FxHashMap<ItemId, Doc>,
+    pub threads: Vec<Thread>,
+    thread_of: HashMap<Place, usize>,
+    /// For each memory, the messages with a passage that is linked to it.
+    linked: FxHashMap<ItemId, BTreeSet<Doc>>,
+    /// For each memory, the later ones that doubt it.
+    doubters: FxHashMap<ItemId, BTreeSet<Doc>>,
+    /// The memories in each slot that holds one value.
+    slots: HashMap<Slot, BTreeSet<Doc>>,
+    /// The first row of every memory, in order. Dead rows are among them.
+    pub memory_rows: Vec<RowId>,
+    /// How many items each named speaker has.
+    speakers: HashMap<String, usize>,
+    pub index: Index,
+    pub uses: Mutex<Uses>,
+    item_bytes: usize,
+}
+
+impl Holdings {
+    pub fn load(snapshot: Snapshot, fitted: &Fitted) -> Result<Self, StoreError> {
+        let mut held = Self {
+            revision: snapshot.revision,
+            account: Account::new()?,
+            forgotten: FxHashSet::default(),
+            next_key: snapshot.records.last().map_or(ACCOUNT_KEY, |(key, _)| *key) + 1,
+            entries: Vec::with_capacity(snapshot.records.len()),
+            by_id: FxHashMap::default(),
+            threads: Vec::new(),
+            thread_of: HashMap::new(),
+            linked: FxHashMap::default(),
+            doubters: FxHashMap::default(),
+            slots: HashMap::new(),
+            memory_rows: Vec::new(),
+            speakers: HashMap::new(),
+            index: Index::default(),
+            uses: Mutex::new(Uses { counts: snapshot.usage.into_iter().collect(), ..Uses::default() }),
+            item_bytes: 0,
+        };
+        for (key, bytes) in snapshot.records {
+            match Record::decode(key, &bytes)? {
+                Record::Account(account) => held.account = account,
+                Record::Forgotten(digests) => held.forgotten.extend(digests),
+                Record::Item(item) => {
+                    let analysis = Analysis::new(&item, fitted);
+                    held.put(key, item, Some(analysis));
+                }
+            }
+        }
+        Ok(held)
+    }
+
+    /// Adds or replaces an item. `analysis` may be left out only if its text is as before.
+    pub fn put(&mut self, key: RecordKey, item: Arc<Item>, analysis: Option<Analysis>) {
+        let doc = *self.by_id.entry(item.id()).or_insert(self.entries.len() as Doc);
+        if doc as usize == self.entries.len() {
+            self.entries.push(None);
+        }
+        let old = self.entries[doc as usize].take();
+        let thread = *self.thread_of.entry(item.place().clone()).or_insert_with(|| {
+            self.threads.push(Thread { place: item.place().clone(), ..Thread::default() });
+            self.threads.len() - 1
+        });
+        if old.as_ref().is_none_or(|old| old.thread != thread) {
+            let Thread { turns, memories, .. } = &mut self.threads[thread];
+            let docs = if item.memory().is_some() { memories } else { turns };
+            docs.insert(docs.partition_point(|&earlier| earlier < doc), doc);
+            old.iter().for_each(|old| self.threads[old.thread].memories.retain(|&other| other != doc));
+        }
+        old.iter().for_each(|old| self.unregister(doc, old));
+        let indexed = match (analysis, old) {
+            (Some(analysis), old) => {
+                old.iter().for_each(|old| self.index.retire(&old.indexed));
+                let indexed = self.index.add(doc, analysis);
+                self.memory_rows.extend(item.memory().and(indexed.rows.clone().next()));
+                indexed
+            }
+            (None, old) => old.expect("a new item comes with its analysis").indexed,
+        };
+        let entry = Entry { key, item, thread, indexed };
+        self.register(doc, &entry);
+        self.entries[doc as usize] = Some(entry);
+    }
+
+    pub fn erase(&mut self, ids: &[ItemId]) {
+        let mut threads = FxHashSet::default();
+        for id in ids {
+            let Some(doc) = self.by_id.remove(id) else { continue };
+            let entry = self.entries[doc as usize].take().expect("an id leads to a live entry");
+            self.unregister(doc, &entry);
+            self.index.retire(&entry.indexed);
+            self.uses.get_mut().counts.remove(&entry.key);
+            threads.insert(entry.thread);
+        }
+        for thread in threads {
+            let Thread { turns, memories, .. } = &mut self.threads[thread];
+            [turns, memories].into_iter().for_each(|docs| docs.retain(|&doc| self.entries[doc as usize].is_some()));
+        }
+    }
+
+    fn register(&mut self, doc: Doc, Entry { item, thread, .. }: &Entry) {
+        self.item_bytes += weight(item);
+        item.speaker().into_iter().for_each(|name| *self.speakers.entry(name.to_owned()).or_default() += 1);
+        self.threads[*thread].by_message_id.extend(item.message().map(|message| (message.message_id.clone(), doc)));
+        self.each_list(item, |docs| docs.insert(doc));
+    }
+
+    fn unregister(&mut self, doc: Doc, Entry { item, thread, .. }: &Entry) {
+        self.item_bytes -= weight(item);
+        if let Some((name, count)) =
+            item.speaker().and_then(|name| self.speakers.remove_entry(name)).filter(|(_, count)| *count > 1)
+        {
+            self.speakers.insert(name, count - 1);
+        }
+        item.message().map(|message| self.threads[*thread].by_message_id.remove(&message.message_id));
+        self.each_list(item, |docs| docs.remove(&doc));
+    }
+
+    /// Calls `change` on each look-up list that `item` belongs in.
+    fn each_list(&mut self, item: &Item, change: impl Fn(&mut BTreeSet<Doc>) -> bool) {
+        for memory in item.passages().iter().flat_map(Passage::links) {
+            change(self.linked.entry(memory).or_default());
+        }
+        let Some(memory) = item.memory() else { return };
+        if let Some(earlier) = memory.doubts {
+            change(self.doubters.entry(earlier).or_default());
+        }
+        if let Some(slot) = memory.slot.as_ref().filter(|slot| !slot.many) {
+            change(self.slots.entry(slot.clone()).or_default());
+        }
+    }
+
+    /// One more than the greatest [`Doc`].
+    pub fn docs(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn count(&self) -> usize {
+        self.by_id.len()
+    }
+
+    /// The entry of a document that is known to be live.
+    pub fn entry(&self, doc: Doc) -> &Entry {
+        self.entries[doc as usize].as_ref().expect("the document is live")
+    }
+
+    /// The entry that `row` belongs to, unless the row is dead.
+    pub fn owner_of(&self, row: RowId) -> Option<&Entry> {
+        self.entries[self.index.rows[row as usize].doc as usize]
+            .as_ref()
+            .filter(|entry| entry.indexed.rows.contains(&row))
+    }
+
+    /// The live entries, in the order they were stored.
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = (Doc, &Entry)> {
+        self.entries.iter().enumerate().filter_map(|(doc, entry)| Some((doc as Doc, entry.as_ref()?)))
+    }
+
+    /// The live entries whose key is above `key`.
+    pub fn entries_after(&self, key: RecordKey) -> impl Iterator<Item = &Entry> {
+        // Keys rise by at least one a document, so the last `next_key - key` documents hold them all.
+        let start = self.entries.len().saturating_sub(self.next_key.saturating_sub(key) as usize);
+        self.entries[start..].iter().flatten().filter(move |entry| entry.key > key)
+    }
+
+    pub fn memories(&self) -> impl Iterator<Item = (&Entry, &Memory)> {
+        let first_rows = self.memory_rows.iter().filter_map(|&row| self.owner_of(row));
+        first_rows.filter_map(|entry| Some((entry, entry.item.memory()?)))
+    }
+
+    pub fn doc(&self, id: ItemId) -> Option<Doc> {
+        self.by_id.get(&id).copied()
+    }
+
+    pub fn get(&self, id: ItemId) -> Option<&Entry> {
+        self.doc(id).map(|doc| self.entry(doc))
+    }
+
+    pub fn memory(&self, id: ItemId) -> Option<&Memory> {
+        self.get(id)?.item.memory()
+    }
+
+    /// The item that a caller named in `field`. A request with no project reaches those of every project.
+    pub fn named(&self, place: &Place, id: &str, field: &str) -> Result<&Entry> {
+        let found = ItemId::parse(id).and_then(|id| self.get(id));
+        found.filter(|entry| place.project.is_none() || place.sees(entry.item.place())).ok_or_else(|| {
+            Error::NotFound(Invalid::new(field, "this scope has no such item; take the id from a hit or a listing"))
+        })
+    }
+
+    /// As [`named`](Self::named), for the `id` of a memory.
+    pub fn named_memory(&self, place: &Place, id: &str) -> Result<&Memory> {
+        let problem = "is a message, which cannot be changed; take a memory's id from List or from a hit's memory_ids";
+        Ok(self.named(place, id, "id")?.item.memory().ok_or_else(|| Invalid::new("id", problem))?)
+    }
+
+    pub fn thread(&self, place: &Place) -> Option<&Thread> {
+        self.thread_of.get(place).map(|&thread| &self.threads[thread])
+    }
+
+    /// The messages of `place`, in order.
+    pub fn turns(&self, place: &Place) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.thread(place).into_iter().flat_map(|thread| &thread.turns).map(|&doc| self.entry(doc))
+    }
+
+    pub fn message(&self, place: &Place, id: &MessageId) -> Option<&Message> {
+        self.entry(*self.thread(place)?.by_message_id.get(id)?).item.message()
+    }
+
+    /// The messages that state or mention `memory`, oldest first.
+    pub fn linked(&self, memory: ItemId) -> impl DoubleEndedIterator<Item = Doc> {
+        self.linked.get(&memory).into_iter().flatten().copied()
+    }
+
+    /// The later memories that may replace `memory`.
+    pub fn doubters(&self, memory: ItemId) -> impl DoubleEndedIterator<Item = Doc> {
+        self.doubters.get(&memory).into_iter().flatten().copied()
+    }
+
+    /// The memories in a slot that holds one value, of any status, oldest first.
+    pub fn in_slot(&self, slot: &Slot) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.slots.get(slot).into_iter().flatten().map(|&doc| self.entry(doc))
+    }
+
+    pub fn speakers(&self) -> impl Iterator<Item = &str> {
+        self.speakers.keys().map(String::as_str)
+    }
+
+    pub fn usage(&self, entry: &Entry) -> Usage {
+        self.uses.lock().counts.get(&entry.key).copied().unwrap_or_default()
+    }
+
+    /// Roughly, the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let tables = self.entries.capacity() * size_of::<Option<Entry>>() + self.threads.len() * 320;
+        2048 + tables + self.item_bytes + self.forgotten.len() * 32 + self.index.bytes()
+    }
+}
+
+fn weight(item: &Item) -> usize {
+    let passages = item.passages().iter().map(|passage| size_of::<Passage>() + 32 + passage.vector.components().len());
+    let history =
+        item.memory().into_iter().flat_map(|memory| &memory.history).map(|version| 160 + version.content.len());
+    640 + item.content().len() + item.metadata().bytes() + passages.chain(history).sum::<usize>()
+}

@@ -1,0 +1,222 @@
+//! Ingest, in two stages.
+//!
+//! `prepare` checks, cleans and embeds, which is most of the work and holds no lock. `store` then takes the user's
+//! turn to write: it files the messages, mines the user's own (`mine`), and settles each statement against what is
+//! known (`settle`). A bulk import runs the first stage of one request during the second stage of the one before.
+
+mod mine;
+mod prepare;
+mod project;
+mod retract;
+mod settle;
+
+use jiff::{Timestamp, tz::TimeZone};
+use recalld_core::{
+    id::{MessageId, ProjectId},
+    invalid::Invalid,
+    item::{Item, Kind},
+    memory::{Action, Category, Origin, Section, Slot, Tier},
+    message::{Message, Metadata, Role},
+    scope::{Place, Scope},
+    settings::Strength,
+};
+use rustc_hash::FxHashSet;
+use std::collections::HashMap;
+
+pub use prepare::Prepared;
+use prepare::{Given, Turn};
+use settle::{Heard, Ledger};
+
+use crate::{
+    Engine,
+    cache::Mode,
+    change::{Change, Question},
+    clock::Moment,
+    draft::Draft,
+    error::{Error, Result},
+};
+
+/// A turn as a caller sends it, with its content blocks already flattened.
+#[derive(Debug, Clone)]
+pub struct NewMessage {
+    /// The caller's id.
+    pub id: Option<MessageId>,
+    /// Who produced it.
+    pub role: Role,
+    /// The speaker's name.
+    pub speaker: Option<String>,
+    /// What they said.
+    pub content: String,
+    /// The tool results that the turn carried. They become a message of their own.
+    pub tool_results: String,
+    /// When. The default is now.
+    pub time: Option<Moment>,
+    /// The caller's labels.
+    pub metadata: Metadata,
+}
+
+/// A memory that a caller states outright. What is left out is guessed.
+#[derive(Debug, Clone, Default)]
+pub struct NewMemory {
+    /// The statement.
+    pub content: String,
+    /// Who said it.
+    pub speaker: Option<String>,
+    /// When. The default is now.
+    pub time: Option<Moment>,
+    /// What kind of thing it says.
+    pub category: Option<Category>,
+    /// From 1 to 5.
+    pub importance: Option<u8>,
+    /// What it is about.
+    pub slot: Option<Slot>,
+    /// The caller's labels.
+    pub metadata: Metadata,
+    /// Whether it is exempt from ageing.
+    pub pinned: bool,
+    /// When it is to be archived.
+    pub expires_at: Option<Timestamp>,
+    /// Its part of the session's board, which makes it a working memory.
+    pub section: Option<Section>,
+}
+
+/// Turns and memories to store, all or none.
+#[derive(Debug, Clone)]
+pub struct Ingest {
+    /// Where they belong.
+    pub scope: Scope,
+    /// In the order they were said.
+    pub messages: Vec<NewMessage>,
+    /// Stored word for word.
+    pub memories: Vec<NewMemory>,
+    /// The zone of times that have no offset.
+    pub zone: Option<TimeZone>,
+    /// Report, and store nothing.
+    pub dry_run: bool,
+}
+
+/// What an ingest did.
+#[derive(Debug, Default)]
+pub struct Ingested {
+    /// In the order they were made.
+    pub changes: Vec<Change>,
+    /// For the agent to ask.
+    pub questions: Vec<Question>,
+    /// A known project that the turns seem to belong to.
+    pub suggested_project: Option<ProjectId>,
+}
+
+impl Engine {
+    /// Both stages at once.
+    pub fn ingest(&self, request: Ingest) -> Result<Ingested> {
+        self.store(self.prepare(request)?)
+    }
+
+    /// The second stage. On success the request is durable and searchable.
+    pub fn store(&self, prepared: Prepared) -> Result<Ingested> {
+        let Prepared { scope, turns, memories, skipped, zone, dry_run } = prepared;
+        self.write(&scope.owner, Mode::new(dry_run), |draft| {
+            let held = draft.held;
+            draft.changes = skipped;
+            if held.account.settings.strength == Strength::Off {
+                let off = |kind, id| Change::skipped(kind, id, "", "the user's memory strength is off");
+                draft.changes.extend(turns.into_iter().map(|turn| off(Kind::Message, Some(turn.id))));
+                draft.changes.extend(memories.iter().map(|_| off(Kind::Memory, None)));
+                return Ok(Ingested { changes: std::mem::take(&mut draft.changes), ..Ingested::default() });
+            }
+            let zone = self.zone(zone.as_ref(), &held.account.settings);
+            let suggested_project = project::suggest(held, &scope.place, &turns, &self.fitted);
+            let messages = new_messages(draft, &scope.place, turns, &zone)?;
+            if !messages.is_empty() {
+                leave_other_projects(draft, &scope.place);
+            }
+            let mut ledger = Ledger::new(self, held, &scope.place);
+            self.mine(draft, &mut ledger, messages, dry_run)?;
+            for given in memories {
+                let heard = self.as_heard(given, &scope.place, &zone, draft.now);
+                ledger.settle(draft, heard);
+            }
+
+            let touched =
+                draft.changes.iter().filter(|change| matches!(change.action, Action::Added | Action::Reinforced));
+            let mut asked = FxHashSet::default();
+            let open = touched.filter_map(|change| draft.memory(change.id?)).filter(|memory| asked.insert(memory.id));
+            let questions = open.filter_map(|memory| Question::about(memory, |id| draft.memory(id))).collect();
+            Ok(Ingested { changes: std::mem::take(&mut draft.changes), questions, suggested_project })
+        })
+    }
+
+    fn as_heard(&self, Given { memory, passages }: Given, place: &Place, zone: &TimeZone, now: Timestamp) -> Heard {
+        let (category, importance) = self.fitted.extractor.classify(&memory.content, &passages[0].vector.unit());
+        let moment = memory.time.unwrap_or(now.into());
+        Heard {
+            category: memory.category.unwrap_or(category),
+            // Somebody chose to store it, so it must not age out.
+            importance: memory.importance.unwrap_or(importance.max(3)),
+            confidence: 1.0,
+            reason: "given outright",
+            tier: if memory.section.is_some() { Tier::Working } else { Tier::LongTerm },
+            origin: Origin { session: place.session.clone(), message: None, time: moment.time },
+            utc_offset: moment.offset_in(zone).seconds(),
+            message_id: None,
+            passages,
+            stated: memory,
+        }
+    }
+}
+
+/// The turns that are not replays, as messages.
+fn new_messages(draft: &mut Draft, place: &Place, turns: Vec<Turn>, zone: &TimeZone) -> Result<Vec<Message>> {
+    let mut in_request = HashMap::new();
+    let mut messages = Vec::new();
+    for turn in turns {
+        let digest = draft.held.account.digest(&turn.hash);
+        let stored = draft.held.message(place, &turn.id).map(|message| message.digest);
+        match in_request.insert(turn.id.clone(), digest).or(stored) {
+            _ if draft.held.forgotten.contains(&digest) => {}
+            Some(known) if known == digest => {}
+            Some(_) => {
+                let problem = "the session already has a different message with this id; use a new id";
+                return Err(Error::IdTaken(Invalid::new(format!("messages[{}].id", turn.position), problem)));
+            }
+            None => {
+                let moment = turn.time.unwrap_or(draft.now.into());
+                messages.push(Message {
+                    id: draft.fresh_id(),
+                    message_id: turn.id,
+                    place: place.clone(),
+                    role: turn.role,
+                    speaker: turn.speaker,
+                    content: turn.content,
+                    time: moment.time,
+                    utc_offset: moment.offset_in(zone).seconds(),
+                    recorded_at: draft.now,
+                    metadata: turn.metadata,
+                    digest,
+                    passages: turn.passages,
+                });
+                continue;
+            }
+        }
+        draft.changes.push(Change::skipped(Kind::Message, Some(turn.id), "", prepare::REPLAY));
+    }
+    Ok(messages)
+}
+
+/// A session that has moved to another project is done with the board that it had.
+fn leave_other_projects(draft: &mut Draft, place: &Place) {
+    let held = draft.held;
+    let left = held
+        .threads
+        .iter()
+        .filter(|thread| thread.place.session == place.session && thread.place.project != place.project);
+    for thread in left {
+        crate::update::archive_board(draft, thread, "the session moved to another project");
+    }
+}
+
+fn file(draft: &mut Draft, message: Message) {
+    let id = message.id;
+    draft.add(Item::Message(Box::new(message)));
+    draft.report(Action::Added, id, "");
+}
