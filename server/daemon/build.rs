@@ -1,1 +1,23 @@
-fn main() {}
+//! Generates the gRPC service and its JSON mapping from `proto/`, with no system protoc.
+
+use std::{env, error::Error, fs, path::PathBuf};
+
+use prost::Message;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=proto");
+    let files = protox::compile(["recalld/v1/service.proto"], ["proto"])?;
+    let descriptors = files.encode_to_vec();
+    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), &descriptors)?;
+    tonic_prost_build::configure()
+        .compile_well_known_types(true)
+        .extern_path(".google.protobuf", "::pbjson_types")
+        .extern_path(".google.protobuf.FieldMask", "crate::proto::FieldMask")
+        .compile_fds(files)?;
+    pbjson_build::Builder::new()
+        .register_descriptors(&descriptors)?
+        .preserve_proto_field_names()
+        .emit_fields()
+        .build(&[".recalld"])?;
+    Ok(())
+}

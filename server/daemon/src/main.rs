@@ -1,1 +1,5 @@
-fn main() {}
+//! The `recalld` program.
+
+fn main() -> std::process::ExitCode {
+    recalld::cli::main()
+}

@@ -1,0 +1,34 @@
+//! Ingest, in the two stages that BulkIngest overlaps.
+
+use recalld_core::settings::time_zone;
+use recalld_engine::{Ingest, Prepared};
+
+use super::{Result, Service};
+use crate::{
+    proto::{IngestRequest, IngestResponse},
+    wire::{read, write},
+};
+
+pub(super) fn ingest(service: &Service, request: IngestRequest) -> Result<IngestResponse> {
+    store(service, prepare(service, request)?)
+}
+
+pub(super) fn prepare(service: &Service, request: IngestRequest) -> Result<Prepared> {
+    service.engine.prepare(Ingest {
+        scope: service.scope(request.scope)?,
+        messages: read::each(request.messages, "messages", read::message)?,
+        memories: read::each(request.memories, "memories", read::memory)?,
+        zone: time_zone(&request.time_zone)?,
+        dry_run: request.dry_run,
+    })
+}
+
+pub(super) fn store(service: &Service, prepared: Prepared) -> Result<IngestResponse> {
+    let ingested = service.engine.store(prepared)?;
+    Ok(IngestResponse {
+        changes_omitted: write::omitted(&ingested.changes),
+        changes: write::changes(ingested.changes),
+        questions: ingested.questions.into_iter().take(write::MOST_QUESTIONS).map(write::question).collect(),
+        suggested_project: ingested.suggested_project.map(|project| project.to_string()).unwrap_or_default(),
+    })
+}

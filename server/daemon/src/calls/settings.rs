@@ -1,0 +1,57 @@
+//! GetSettings and UpdateSettings.
+
+use recalld_core::{
+    memory::Category,
+    settings::{Settings, Strength},
+};
+
+use super::{Result, Service};
+use crate::{
+    proto::{self, GetSettingsRequest, GetSettingsResponse, UpdateSettingsRequest, UpdateSettingsResponse},
+    wire::{Wired, read},
+};
+
+const FIELDS: [&str; 6] =
+    ["strength", "keep_messages", "message_retention_days", "confirm_categories", "max_memories", "time_zone"];
+
+fn write(settings: Settings) -> Option<proto::Settings> {
+    Some(proto::Settings {
+        strength: settings.strength.wire(),
+        keep_messages: Some(settings.keep_messages),
+        message_retention_days: Some(settings.message_retention_days),
+        confirm_categories: settings.confirm_categories.into_iter().map(Wired::wire).collect(),
+        max_memories: Some(settings.max_memories),
+        time_zone: settings.time_zone,
+    })
+}
+
+pub(super) fn get_settings(service: &Service, request: GetSettingsRequest) -> Result<GetSettingsResponse> {
+    Ok(GetSettingsResponse { settings: write(service.engine.settings(&service.scope(request.scope)?.owner)?) })
+}
+
+pub(super) fn update_settings(service: &Service, request: UpdateSettingsRequest) -> Result<UpdateSettingsResponse> {
+    let (scope, mask) = (service.scope(request.scope)?, read::Mask::new(request.update_mask, &FIELDS)?);
+    let new = request.settings.unwrap_or_default();
+    let strength = Strength::read(new.strength, "settings.strength")?;
+    let mut categories = Category::read_all(&new.confirm_categories, "settings.confirm_categories")?;
+    categories.sort_unstable();
+    categories.dedup();
+    let settings = service.engine.update_settings(&scope.owner, |settings| {
+        macro_rules! set {
+            ($($field:ident: $value:expr),*) => {$(
+                if let Some(value) = mask.clearable(stringify!($field), $value) {
+                    settings.$field = value.unwrap_or(Settings::default().$field);
+                }
+            )*};
+        }
+        set! {
+            strength: strength,
+            keep_messages: new.keep_messages,
+            message_retention_days: new.message_retention_days,
+            confirm_categories: Some(categories).filter(|categories| !categories.is_empty()),
+            max_memories: new.max_memories,
+            time_zone: read::text(new.time_zone)
+        }
+    })?;
+    Ok(UpdateSettingsResponse { settings: write(settings) })
+}

@@ -1,0 +1,8 @@
+//! Conversions between the proto's types and the engine's. Reading a request is where it is validated.
+
+mod enums;
+pub(crate) mod read;
+pub(crate) mod status;
+pub(crate) mod write;
+
+pub(crate) use enums::Wired;
