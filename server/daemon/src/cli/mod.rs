@@ -1,10 +1,27 @@
 //! The command line.
+//!
+//! `serve` runs the daemon, and `eval` and `convert` work on files alone. Every other command is a gRPC client: it
+//! reaches the daemon through `client`, and writes what it is told through `lines` and `terminal`.
 
-use std::process::ExitCode;
+mod change;
+mod client;
+mod forget;
+mod lines;
+mod list;
+mod recall;
+pub(crate) mod terminal;
+
+use std::{
+    io::{self, BufWriter, Write},
+    process::ExitCode,
+};
 
 use clap::Parser;
 
-use crate::serve::{config::ServeFlags, serve};
+use crate::{
+    eval::{self, convert},
+    serve::{config::ServeFlags, serve},
+};
 
 /// Memory for LLM agents across conversations
 #[derive(Parser)]
@@ -12,13 +29,48 @@ use crate::serve::{config::ServeFlags, serve};
 enum Command {
     /// Run the daemon
     Serve(ServeFlags),
+    /// Store a memory, word for word
+    Remember(change::Remember),
+    /// Find what bears on a query
+    Recall(recall::Recall),
+    /// Show the stored memories or messages
+    List(list::List),
+    /// Reword, pin, archive or restore a memory
+    Update(change::Update),
+    /// Erase memories, messages or a whole scope, for good
+    Forget(forget::Forget),
+    /// Say why a recall finds what it does, or nothing
+    Doctor(recall::Doctor),
+    /// Score files of cases on a scratch store
+    Eval(eval::Eval),
+    /// Turn a public benchmark into cases for eval
+    Convert(convert::Convert),
 }
 
 /// Runs the command that the process was started with.
-#[expect(clippy::print_stderr, reason = "this is where a command's error is shown")]
 pub fn main() -> ExitCode {
+    let out = &mut BufWriter::new(anstream::stdout());
     let outcome = match Command::parse() {
         Command::Serve(flags) => serve(flags),
+        Command::Remember(command) => command.run(out),
+        Command::Recall(command) => command.run(out),
+        Command::List(command) => command.run(out),
+        Command::Update(command) => command.run(out),
+        Command::Forget(command) => command.run(out),
+        Command::Doctor(command) => command.run(out),
+        Command::Eval(command) => command.run(out),
+        Command::Convert(command) => command.run(out),
     };
-    outcome.inspect_err(|error| eprintln!("recalld: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    match outcome.and_then(|()| Ok(out.flush()?)) {
+        Err(error) if !reader_left(&error) => {
+            terminal::note(format_args!("{error:#}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// As in `recalld list | head`, which is no failure.
+fn reader_left(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

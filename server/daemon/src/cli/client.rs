@@ -1,0 +1,100 @@
+//! The flags that every client command shares, and the connection that they describe.
+
+use std::{pin::pin, time::Duration};
+
+use anyhow::{Context, anyhow};
+use clap::Args;
+use tokio::runtime::Runtime;
+use tonic::{
+    Response, Status,
+    transport::{Channel, Endpoint, Uri},
+};
+use tonic_types::StatusExt;
+
+use super::terminal;
+use crate::{
+    proto::{Scope, memory_service_client::MemoryServiceClient},
+    serve::config::DEFAULT_ADDRESS,
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A call that takes longer is remarked on. It is not given up, as the daemon may be downloading a model.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Args)]
+#[command(next_help_heading = "Daemon and scope")]
+pub(super) struct ClientFlags {
+    /// The daemon's address
+    #[arg(long, env = "RECALLD_SERVER", value_name = "HOST:PORT", default_value = DEFAULT_ADDRESS)]
+    server: String,
+    /// Whose memory [default: your login name]
+    #[arg(long, env = "RECALLD_USER")]
+    user: Option<String>,
+    /// The project. It sees its own items and those with no project
+    #[arg(long)]
+    project: Option<String>,
+    /// The conversation within the project
+    #[arg(long)]
+    session: Option<String>,
+    /// Print the daemon's response as proto3 JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// A connection to the daemon, on behalf of one scope.
+pub(super) struct Client {
+    pub scope: Scope,
+    server: String,
+    stub: MemoryServiceClient<Channel>,
+    runtime: Runtime,
+}
+
+impl ClientFlags {
+    pub fn connect(&self) -> anyhow::Result<Client> {
+        let server = self.server.clone();
+        let user = self.user.clone().map_or_else(whoami::username, Ok);
+        let scope = Scope {
+            user_id: user.context("cannot tell your login name; give --user")?,
+            project: self.project.clone().unwrap_or_default(),
+            session_id: self.session.clone().unwrap_or_default(),
+        };
+        let uri = Uri::builder().scheme("http").authority(server.as_str()).path_and_query("/").build().ok();
+        let uri = uri
+            .filter(|uri| uri.port().is_some())
+            .with_context(|| format!("--server {server} is no HOST:PORT, such as {DEFAULT_ADDRESS}"))?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let endpoint = Endpoint::from(uri).connect_timeout(CONNECT_TIMEOUT);
+        let channel = runtime.block_on(endpoint.connect()).map_err(|error| {
+            let listen = if server == DEFAULT_ADDRESS { String::new() } else { format!(" --listen {server}") };
+            anyhow!(
+                "no daemon answers at {server}: {}\nStart one with `recalld serve{listen}`, or name another with --server.",
+                anyhow!(error).root_cause()
+            )
+        })?;
+        // One stored message may be as large as the whole of the default limit.
+        let stub = MemoryServiceClient::new(channel).max_decoding_message_size(usize::MAX);
+        Ok(Client { scope, server, stub, runtime })
+    }
+}
+
+impl Client {
+    /// Makes one call, which is given the stub and the request's `scope` field.
+    pub fn call<T>(
+        &self,
+        call: impl AsyncFnOnce(&mut MemoryServiceClient<Channel>, Option<Scope>) -> Result<Response<T>, Status>,
+    ) -> anyhow::Result<T> {
+        let (server, mut stub) = (&self.server, self.stub.clone());
+        let answer = self.runtime.block_on(async {
+            let mut answer = pin!(call(&mut stub, Some(self.scope.clone())));
+            if let Ok(answer) = tokio::time::timeout(PATIENCE, &mut answer).await {
+                return answer;
+            }
+            terminal::note(format_args!("still waiting for {server}, which may be loading a model"));
+            answer.await
+        });
+        answer.map(Response::into_inner).map_err(|status| match status.get_details_error_info() {
+            Some(_) => anyhow!("{}", status.message()),
+            None => anyhow!("the call to {server} failed: {}", status.message()),
+        })
+    }
+}
