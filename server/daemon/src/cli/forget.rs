@@ -80,7 +80,7 @@ fn confirm(scope: &Scope, doomed: &ForgetResponse) -> anyhow::Result<()> {
 }
 
 fn preview(out: &mut impl Write, doomed: &ForgetResponse, most: usize) -> io::Result<()> {
-    doomed.changes.iter().take(most).try_for_each(|change| lines::change(out, change))?;
+    doomed.changes.iter().take(most).try_for_each(|change| lines::erasure(out, change))?;
     match doomed.changes.len().saturating_sub(most) + doomed.changes_omitted as usize {
         0 => Ok(()),
         more => writeln!(out, "and {more} more"),

@@ -6,7 +6,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use recalld_core::text::excerpt;
 
 use super::terminal::{BOLD, DIM, line};
-use crate::proto::{Band, Change, Hit, Kind, Memory, Message, Status};
+use crate::proto::{Action, Band, Change, Hit, Kind, Memory, Message, Status};
 
 /// Longer text is cut. `--json` has all of it.
 const LONGEST_TEXT: usize = 600;
@@ -74,10 +74,18 @@ pub(super) fn score(out: &mut impl Write, hit: &Hit) -> io::Result<()> {
 }
 
 pub(super) fn change(out: &mut impl Write, change: &Change) -> io::Result<()> {
+    led_change(out, &words(change.action().as_str_name()), change)
+}
+
+/// A change that a Forget has not made yet.
+pub(super) fn erasure(out: &mut impl Write, change: &Change) -> io::Result<()> {
+    led_change(out, if change.action() == Action::Erased { "to erase" } else { "to edit" }, change)
+}
+
+fn led_change(out: &mut impl Write, lead: &str, change: &Change) -> io::Result<()> {
     let whole = format!("({})", words(change.kind().as_str_name()));
     let text = if change.content.is_empty() { &whole } else { &change.content };
-    let lead = format!("{:<12}", words(change.action().as_str_name()));
-    entry(out, &lead, &change.id, text, &[change.reason.clone(), named("see", &change.other_id)])
+    entry(out, &format!("{lead:<12}"), &change.id, text, &[change.reason.clone(), named("see", &change.other_id)])
 }
 
 fn entry(out: &mut impl Write, lead: &str, id: &str, text: &str, facts: &[String]) -> io::Result<()> {

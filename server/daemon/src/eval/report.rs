@@ -146,14 +146,19 @@ impl Table {
                 cells(&|name| row.figures.get(name).map_or("-".into(), |value| format!("{value:.0$}", decimals(name))));
             writeln!(out, "{:>8}{figures}  {kind}", row.count)?;
             if !row.change.is_empty() {
-                let changes = cells(&|name| {
-                    row.change.get(name).map_or("-".into(), |value| format!("{value:+.0$}", decimals(name)))
-                });
+                let changes =
+                    cells(&|name| row.change.get(name).map_or("-".into(), |&value| signed(value, decimals(name))));
                 writeln!(out, "{DIM}{:>8}{changes}{DIM:#}", "change")?;
             }
         }
         Ok(())
     }
+}
+
+/// A change too small to show has no sign.
+fn signed(change: f64, decimals: usize) -> String {
+    let text = format!("{change:+.decimals$}");
+    if text.parse() == Ok(0.0) { "0".into() } else { text }
 }
 
 fn decimals(figure: &str) -> usize {
