@@ -22,20 +22,27 @@ pub(super) enum Cue {
     // The shape of a sentence.
     Filler, Aside, Request, Question, OpensAsking, OpensTelling, Binds, Anaphor,
     // Who it is about.
-    Speaker, Addressee, Kin, Project,
+    Speaker, Group, Others, Addressee, Kin, Project,
     // What it says.
     Taste, Habit, Standing, Vital, Identity, Biography, Choice, Promise, Requirement, Change, Dated,
     // What weakens it.
-    Hedge, Temporary, Passing, Conversation, Reported, Notice, Hypothetical, Pretence,
+    Hedge, Musing, Mulling, Temporary, Passing, Conversation, Reported, Notice, Hypothetical, Pretence,
     // Text that is handed over.
     Edit, Below, Above, Presents, Resumes,
     // The board.
     Task, Todo, Rejection, Done,
     // Orders about memory.
-    Remember, RememberThat, Forget, ForgetThat, Latest, Dismissal,
+    Remember, RememberThat, InPassing, Forget, Erase, ForgetThat, Latest, Dismissal,
     // Questions to the user, and their answers.
     Enquiry, Offer, Options, Blank, Yes, No, Evasion,
 }
+
+/// The cues that something lasting is being said.
+#[rustfmt::skip]
+pub(super) const LASTING: &[Cue] = &[
+    Cue::Taste, Cue::Habit, Cue::Standing, Cue::Vital, Cue::Identity, Cue::Biography, Cue::Choice, Cue::Promise,
+    Cue::Requirement, Cue::Change,
+];
 
 /// A set of cues.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -1,12 +1,13 @@
 //! The words and cues of a sentence as hashed features, which say what its vector blurs: who, when and how surely.
 
 use super::{
+    cues::{Cue, LASTING},
     reading::{Reading, Role},
     tokens::{Kind, mix},
 };
 
 /// How much a cue counts, and all of a sentence's words together. Chosen by cross-validation on the examples.
-const CUE_WEIGHT: f32 = 0.35;
+const CUE_WEIGHT: f32 = 0.5;
 const WORDS_WEIGHT: f32 = 2.0;
 
 /// A hash, and how strongly it is present.
@@ -33,16 +34,22 @@ fn members(mut set: u64) -> impl Iterator<Item = u64> + Clone {
 
 pub(super) fn features(reading: &Reading) -> Vec<Feature> {
     let mut features = Vec::with_capacity(reading.tokens.len() * 3 + 32);
-    for clause in reading.clauses.iter().filter(|clause| clause.role != Role::Aside) {
+    // What is asked for says little about what is told beside it.
+    let role = if reading.has_role(Role::Telling) { Role::Telling } else { Role::Asking };
+    for clause in reading.clauses.iter().filter(|clause| clause.role == role) {
         let seed = |family: Family| mix(family as u64, clause.role as u64);
         let tokens = &reading.tokens[clause.tokens.clone()];
-        let first = features.len();
         let (mut opening, mut last, mut last_pair) = (seed(Family::Opening), 0, 0);
         for (n, token) in tokens.iter().enumerate() {
             let (single, pair) = (mix(seed(Family::Word), token.hash), mix(last, token.hash));
             let third =
                 if token.kind == Kind::Han { mix(last_pair, token.hash) } else { mix(seed(Family::Stem), token.stem) };
             features.extend([(single, 1.0), (pair, 1.0), (third, 1.0)]);
+            // "Is raining" and "just dropped" are of the moment, whatever the verb.
+            let word = &reading.text[token.span.clone()];
+            if let Some(inflection) = ["ing", "ed"].iter().position(|end| word.len() > 4 && word.ends_with(end)) {
+                features.push((mix(last, inflection as u64), 2.0));
+            }
             (last, last_pair) = (single, pair);
             if n < 3 {
                 opening = mix(opening, token.hash);
@@ -50,10 +57,6 @@ pub(super) fn features(reading: &Reading) -> Vec<Feature> {
             }
         }
         features.push((mix(seed(Family::Ending), last), 1.0));
-        // What is asked for says little about what is told beside it.
-        if clause.role == Role::Asking && reading.has_role(Role::Telling) {
-            features.truncate(first);
-        }
     }
     let scale = WORDS_WEIGHT / (features.len() as f32 + 10.0).sqrt();
     features.iter_mut().for_each(|(_, weight)| *weight *= scale);
@@ -66,7 +69,8 @@ pub(super) fn features(reading: &Reading) -> Vec<Feature> {
         features.extend(told.clone().take(n).map(|other| (mix(seed, other), CUE_WEIGHT / 2.0)));
     }
     let roles = u64::from(reading.has_role(Role::Telling)) + 2 * u64::from(reading.has_role(Role::Asking));
-    let length = 4 + u64::from((reading.span.len() / 8 + 1).ilog2());
-    features.extend([roles, length].map(|shape| (mix(mix(0, Family::Shape as u64), shape), CUE_WEIGHT)));
+    // Text unlike any example has no cues, and this lets the weights count that against it.
+    let subject = 4 + u64::from(reading.told.any(&[Cue::Speaker, Cue::Kin])) + 2 * u64::from(reading.told.any(LASTING));
+    features.extend([roles, subject].map(|shape| (mix(mix(0, Family::Shape as u64), shape), CUE_WEIGHT)));
     features
 }

@@ -91,7 +91,10 @@ pub(super) fn is_machine_text(sentence: &str) -> bool {
     stamped
         || (symbols >= 4 && symbols * 8 > sentence.len() && !sentence.starts_with("**"))
         || sentence.ends_with(['{', '}'])
-        || sentence.ends_with(");")
+        || (sentence.ends_with(';') && symbols > 1)
+        || (sentence.contains("://") && !sentence.contains(' ') && sentence.is_ascii())
+        || sentence.contains(" = ")
+        || sentence.contains('\t')
         || (CODE_OPENINGS.iter().any(|opening| sentence.starts_with(opening)) && !sentence.starts_with("<3"))
         || LOG_LEVELS.iter().any(|level| start.split(' ').take(3).any(|word| word.contains(level)))
 }

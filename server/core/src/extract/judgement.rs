@@ -3,9 +3,10 @@
 use super::{
     Statement,
     answers::Answer,
-    cues::{Cue, Cues},
+    cues::{Cue, Cues, LASTING},
     reading::{Reading, Role},
     scorer::Evidence,
+    voice::HANDED_OVER,
     weights::Weights,
 };
 use crate::{
@@ -15,46 +16,119 @@ use crate::{
 };
 
 /// The log-odds that a sentence needs to be kept, and to go on the board.
-const LASTING: f32 = 0.0;
+const KEEP: f32 = 0.0;
 const BOARD: f32 = 0.5;
-/// How much more a sentence needs when nothing in it plainly tells, or when it is likely someone else's.
-pub(super) const DOUBT: f32 = 1.5;
+/// How much more it needs for each reason to doubt it.
+const DOUBT: f32 = 1.5;
+/// A turn with more sentences is a brief or a paste.
+const LONG_TURN: usize = 8;
 /// What is left of the confidence in something said with "maybe" or "for now".
 const HEDGED: f32 = 0.6;
 
+/// What surrounds a sentence. The examples are single sentences, so the weights know nothing of it.
+#[derive(Clone, Copy)]
+pub(super) struct Setting {
+    /// How many sentences the turn has.
+    pub sentences: usize,
+    /// Whether it opens with a pronoun for something in a sentence about the speaker.
+    pub continues: bool,
+    /// Whether the turn has already set a task, which its orders and requirements are then taken to be for.
+    pub after_task: bool,
+}
+
+/// The further log-odds that a sentence needs to be kept, and to go on the board.
+///
+/// A bare "night shifts, mostly" is about the speaker. Among many sentences, one that names nobody seldom is.
+fn doubts(reading: &Reading, cues: Cues, setting: Setting) -> (f32, f32) {
+    let own =
+        setting.continues || cues.any(&[Cue::Kin, Cue::Standing]) || (cues.has(Cue::Speaker) && !cues.has(Cue::Group));
+    let (signalled, long) = (cues.any(LASTING), setting.sentences > LONG_TURN);
+    let crowd = (setting.sentences.saturating_sub(1) as f32 / 3.0).min(2.0);
+    let lasting = match (own, signalled) {
+        (true, true) => 0.0,
+        (true, false) => crowd / 2.0,
+        (false, _) if long && !cues.has(Cue::Group) => f32::INFINITY,
+        (false, true) => crowd / 2.0 + f32::from(long),
+        (false, false) => crowd + f32::from(reading.has_role(Role::Asking) && !cues.has(Cue::Group)),
+    };
+    let plain = cues.any(&[Cue::Todo, Cue::Rejection, Cue::Choice, Cue::Requirement, Cue::Temporary]);
+    let board = if cues.has(Cue::Task) {
+        -2.0
+    } else if setting.after_task {
+        crowd / 6.0
+    } else if plain {
+        crowd / 3.0
+    } else {
+        0.5 + crowd
+    };
+    (lasting * DOUBT, board * DOUBT)
+}
+
+/// The log-odds that a sentence gains or loses by the plainest signs. The weights alone can be swayed by an unusual topic.
+fn benefit(told: Cues, setting: Setting) -> f32 {
+    let weakened = [Cue::Musing, Cue::Reported, Cue::Conversation, Cue::Others, Cue::Hypothetical, Cue::Passing];
+    match setting.continues || told.any(&[Cue::Speaker, Cue::Kin]) {
+        _ if told.has(Cue::Mulling) && !told.any(&[Cue::Dated, Cue::Change, Cue::Kin, Cue::Vital, Cue::Biography]) => {
+            -DOUBT
+        }
+        _ if told.any(&weakened) => 0.0,
+        true if told.has(Cue::Vital) => 2.0 * DOUBT,
+        true if setting.continues && told.any(LASTING) => 2.0 * DOUBT,
+        true if told.has(Cue::Kin) && told.has(Cue::Biography) => DOUBT,
+        true if told.any(&[Cue::Taste, Cue::Promise]) && !told.has(Cue::Addressee) => DOUBT,
+        true if told.any(&[Cue::Identity, Cue::Biography, Cue::Change, Cue::Choice, Cue::Habit]) => DOUBT / 2.0,
+        _ if told.has(Cue::Standing) => DOUBT,
+        _ => 0.0,
+    }
+}
+
 impl Weights {
-    /// Judges a sentence that gives no order. `doubt` is added to the log-odds that it needs.
-    pub(super) fn judge(&self, reading: &Reading, evidence: Evidence, doubt: f32) -> Result<Statement, &'static str> {
+    /// Judges a sentence that gives no order.
+    pub(super) fn judge(
+        &self,
+        reading: &Reading,
+        evidence: Evidence,
+        setting: Setting,
+    ) -> Result<Statement, &'static str> {
         let tells = reading.has_role(Role::Telling);
         let asks_only = !tells && (reading.cues.has(Cue::Question) || is_question(reading.sentence()));
-        if asks_only && !reading.cues.any(&[Cue::Kin, Cue::Vital]) {
+        if asks_only && !(reading.cues.has(Cue::Speaker) && reading.cues.any(&[Cue::Kin, Cue::Vital])) {
             return Err("a question");
+        }
+        if !tells && reading.cues.has(Cue::Edit) && !reading.cues.has(Cue::Standing) {
+            return Err(HANDED_OVER);
         }
         if reading.told.has(Cue::Hypothetical) && !reading.told.any(&[Cue::Standing, Cue::Vital]) {
             return Err("a hypothetical");
         }
         let cues = if tells { reading.told } else { reading.cues };
-        let doubt = doubt + if asks_only { DOUBT } else { 0.0 };
-        let lasting = self.lasting.logit(evidence) - doubt;
-        let for_task = cues.has(Cue::Temporary) && !cues.has(Cue::Standing);
-        if lasting > LASTING {
+        let (doubt, board_doubt) = doubts(reading, cues, setting);
+        let alone = self.lasting.logit(evidence);
+        let lasting = alone - doubt + benefit(reading.told, setting);
+        let part_of_task = setting.after_task && !cues.any(&[Cue::Speaker, Cue::Kin, Cue::Vital]);
+        let for_task = (part_of_task || cues.has(Cue::Temporary)) && !cues.has(Cue::Standing);
+        if lasting > KEEP {
             let statement = self.statement(reading.content(), cues, evidence, sigmoid(lasting + 0.5));
             // "I live with my parents for now" outlasts the session, and "use SQLite for now" does not.
             return Ok(match statement.category {
                 Category::Decision | Category::Preference if for_task => on_board(statement, Section::Decision),
                 Category::Instruction if for_task => on_board(statement, Section::Constraint),
+                Category::Constraint if for_task && part_of_task => on_board(statement, Section::Constraint),
                 _ => statement,
             });
         }
-        let board = self.board.logit(evidence) - doubt;
+        // A requirement that only its surroundings kept from lasting still bears on the task.
+        let demoted = if cues.has(Cue::Requirement) && !cues.has(Cue::Others) { alone } else { f32::MIN };
+        let board = self.board.logit(evidence).max(demoted) - board_doubt;
         if board > BOARD && !asks_only {
-            let section = self.section(evidence);
+            let section = if cues.has(Cue::Task) { Section::Task } else { self.section(evidence) };
             // A request that sets the task or limits it is needed whole.
             let statement = self.statement(reading.sentence().into(), cues, evidence, sigmoid(board));
             return Ok(on_board(statement, section));
         }
         Err(match () {
-            () if !tells => "a request",
+            () if !tells && reading.has_role(Role::Asking) => "a request",
+            () if !tells => "small talk",
             () if cues.has(Cue::Passing) => "a passing state",
             () if cues.any(&[Cue::Conversation, Cue::Addressee]) => "a remark on the conversation",
             () => "nothing lasting",
@@ -88,12 +162,13 @@ impl Weights {
 
     pub(super) fn classify(&self, cues: Cues, evidence: Evidence) -> (Category, u8) {
         // A missed allergy costs more than a needless 5, so a word of health lowers the bar.
-        let vital = self.vital.logit(evidence) > if cues.has(Cue::Vital) { -2.0 } else { 0.5 };
+        let vital = self.vital.logit(evidence) > if cues.has(Cue::Vital) { -1.0 } else { 0.5 };
         let category = if vital { Category::Constraint } else { self.category(evidence) };
         (category, importance(category, cues, vital))
     }
 
-    fn statement(&self, content: String, cues: Cues, evidence: Evidence, chance: f32) -> Statement {
+    /// A provisional memory, with `chance` that it is worth keeping.
+    pub(super) fn statement(&self, content: String, cues: Cues, evidence: Evidence, chance: f32) -> Statement {
         let (category, importance) = self.classify(cues, evidence);
         let reason = match category {
             _ if importance == 5 => "a need of health, safety or access",
@@ -115,7 +190,7 @@ fn importance(category: Category, cues: Cues, vital: bool) -> u8 {
         Category::Instruction | Category::Constraint => 4,
         Category::Fact | Category::Preference if cues.has(Cue::Identity) => 4,
         _ if cues.has(Cue::Hedge) => 2,
-        Category::Fact if !cues.any(&[Cue::Kin, Cue::Biography, Cue::Project, Cue::Change, Cue::Habit]) => 2,
+        Category::Fact | Category::Preference if !cues.any(LASTING) && !cues.any(&[Cue::Kin, Cue::Project]) => 2,
         _ => 3,
     }
 }

@@ -1,7 +1,7 @@
 //! Decides which of a turn's sentences are worth keeping, with no LLM, in English and Chinese.
 //!
 //! Rules settle what is certain: whose words they are (`voice`, `foreign`), orders to remember or forget (`orders`),
-//! and short answers (`answers`). The rest is scored (`judgement`) by logistic regression over the sentence's vector
+//! and short answers (`answers`). The rest is scored (`judgement`) by a small classifier over the sentence's vector
 //! and its words, with weights fitted on built-in examples. The engine calls it on every user turn that it ingests.
 
 mod answers;
@@ -12,6 +12,8 @@ mod judgement;
 mod orders;
 mod reading;
 mod scorer;
+#[cfg(test)]
+mod tests;
 mod tokens;
 mod voice;
 mod weights;
@@ -21,9 +23,10 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use self::{
+    answers::answer,
     cues::Cue,
     features::features,
-    judgement::{DOUBT, promoted},
+    judgement::{Setting, promoted},
     orders::{Order, order},
     reading::{Reading, Role},
     scorer::Evidence,
@@ -34,8 +37,8 @@ use crate::{
     model::{Embedder, ModelError},
 };
 
-/// A turn with more sentences is usually a brief or a paste, where little that is impersonal is about the user.
-const LONG_TURN: usize = 8;
+/// The confidence in what is said in place of something retracted.
+const CORRECTION: f32 = 0.8;
 /// Sentences are not joined into more bytes than this.
 const LONGEST_JOINED: usize = 300;
 
@@ -127,7 +130,7 @@ impl Extractor {
     pub fn extract(&self, turn: &Turn) -> Vec<Finding> {
         let readings = voice::own_words(turn);
         let mut findings: Vec<Finding> = Vec::with_capacity(readings.len());
-        let mut listing = false;
+        let (mut listing, mut after_task) = (false, false);
         for (n, (sentence, reading)) in turn.sentences.iter().zip(&readings).enumerate() {
             let span = sentence.span.clone();
             let reading = match reading {
@@ -140,7 +143,11 @@ impl Extractor {
             let evidence = Evidence { vector: sentence.vector, features: &features(reading) };
             let before = n.checked_sub(1).and_then(|n| readings[n].as_ref().ok());
             let verdict = match order(reading) {
-                Some(Order::Forget(about)) => Verdict::Retract { about },
+                Some(Order::Forget { about, instead }) => {
+                    findings.push(Finding { span: span.clone(), verdict: Verdict::Retract { about } });
+                    let Some(content) = instead else { continue };
+                    Verdict::Keep(self.0.statement(content, reading.told, evidence, CORRECTION))
+                }
                 Some(Order::Remember(content)) => Verdict::Keep(self.0.requested(content, reading.cues, evidence)),
                 Some(Order::RememberNext) => {
                     listing = true;
@@ -156,8 +163,17 @@ impl Extractor {
                 None if listing && reading.has_role(Role::Telling) => {
                     Verdict::Keep(self.0.requested(reading.content(), reading.told, evidence))
                 }
-                None => self.unprompted(turn, n, reading, evidence).map_or_else(Verdict::Skip, Verdict::Keep),
+                None => match turn.previous.filter(|_| n == 0).and_then(|previous| answer(previous, reading)) {
+                    Some(answer) => Verdict::Keep(Weights::answered(answer)),
+                    None => {
+                        let kept = matches!(findings.last(), Some(Finding { verdict: Verdict::Keep(_), .. }));
+                        let setting =
+                            Setting { sentences: readings.len(), continues: kept && hangs(reading), after_task };
+                        self.0.judge(reading, evidence, setting).map_or_else(Verdict::Skip, Verdict::Keep)
+                    }
+                },
             };
+            after_task |= matches!(verdict, Verdict::Keep(Statement { section: Some(Section::Task), .. }));
             if reading.told.has(Cue::Done) && !reading.told.any(&[Cue::Todo, Cue::Hypothetical]) {
                 findings.push(Finding { span: span.clone(), verdict: Verdict::Done { about: reading.content() } });
             }
@@ -169,20 +185,6 @@ impl Extractor {
             }
         }
         findings
-    }
-
-    fn unprompted(
-        &self,
-        turn: &Turn,
-        n: usize,
-        reading: &Reading,
-        evidence: Evidence,
-    ) -> Result<Statement, &'static str> {
-        if let Some(answer) = turn.previous.filter(|_| n == 0).and_then(|previous| answers::answer(previous, reading)) {
-            return Ok(Weights::answered(answer));
-        }
-        let impersonal = !reading.told.any(&[Cue::Speaker, Cue::Standing]);
-        self.0.judge(reading, evidence, if impersonal && turn.sentences.len() > LONG_TURN { DOUBT } else { 0.0 })
     }
 
     fn remember_after_all(&self, finding: &mut Finding, reading: &Reading, vector: &[f32]) {
@@ -209,7 +211,7 @@ fn join(findings: &mut Vec<Finding>, mut statement: Statement, before: &Reading,
     let fits = |earlier: &str| earlier.len() + statement.content.len() <= LONGEST_JOINED;
     match findings.last_mut() {
         Some(Finding { span, verdict: Verdict::Keep(earlier) })
-            if earlier.tier == statement.tier && fits(&earlier.content) =>
+            if (earlier.tier, earlier.section) == (statement.tier, statement.section) && fits(&earlier.content) =>
         {
             earlier.content = format!("{}{gap}{}", earlier.content, statement.content);
             span.end = reading.span.end;

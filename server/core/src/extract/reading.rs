@@ -54,7 +54,12 @@ impl<'a> Reading<'a> {
             let chosen = clauses.iter().filter(|clause| !telling_only || clause.role == Role::Telling);
             Cues(chosen.fold(0, |union, clause| union | clause.cues.0))
         };
-        Self { text, span, tokens, hits, cues: union(false), told: union(true), clauses }
+        let (cues, mut told) = (union(false), union(true));
+        // A pronoun may stand for someone whom the request named.
+        if cues.has(Cue::Kin) && told.has(Cue::Anaphor) {
+            told.add(Cue::Kin);
+        }
+        Self { text, span, tokens, hits, clauses, cues, told }
     }
 
     pub fn sentence(&self) -> &'a str {
@@ -91,13 +96,12 @@ impl<'a> Reading<'a> {
         runs.collect::<Vec<_>>().join(if self.is_chinese() { "，" } else { ", " })
     }
 
-    /// The sentence itself, unless what it tells is buried in a request.
+    /// The sentence itself, unless what it tells is buried in a request and stands without it.
     pub fn content(&self) -> String {
-        if self.has_role(Role::Asking) && self.has_role(Role::Telling) {
-            self.telling(0)
-        } else {
-            self.sentence().into()
-        }
+        let told = self.clauses.iter().position(|clause| clause.role == Role::Telling);
+        // In "a gift for my wife, she's a potter", the request says who she is.
+        let stands = told.is_some_and(|n| n == 0 || !self.clauses[n].cues.has(Cue::Anaphor));
+        if stands && self.has_role(Role::Asking) { self.telling(0) } else { self.sentence().into() }
     }
 
     pub fn is_chinese(&self) -> bool {

@@ -96,7 +96,7 @@ fn word(text: &str, start: usize) -> Token {
         // Without theirs, "we're" and "we'll" would be other words. All numbers are one word.
         if inner_apostrophe && text[start..end].eq_ignore_ascii_case("we") {
             hash = mix(hash, '\''.into());
-        } else if !inner_apostrophe && !(numeric && c.is_ascii_digit()) {
+        } else if !(inner_apostrophe || (numeric && c.is_ascii_digit())) {
             hash = mix(hash, c.to_ascii_lowercase().into());
             letters += 1;
         }

@@ -11,22 +11,25 @@ use super::{
 };
 use crate::text::sentences;
 
-/// A turn with fewer passages than this was not chunked.
-const FEWEST_WITH_CHUNKS: usize = 17;
-const HANDED_OVER: &str = "text handed over";
+/// How many sentences at each end of a pasted document are passages of their own, and the most that a turn has
+/// without being one. [`crate::text::passages`] cuts it so.
+const ENDS: usize = 8;
+const MOST_SENTENCES: usize = 64;
+pub(super) const HANDED_OVER: &str = "text handed over";
 
 /// A reading of each sentence that is the speaker's own, or why it is not.
 pub(super) fn own_words<'a>(turn: &Turn<'a>) -> Vec<Result<Reading<'a>, &'static str>> {
     let (text, quotations, blocks) = (turn.text, quotations(turn.text), blocks(turn.text));
-    let mut readings: Vec<_> = (turn.sentences.iter())
-        .map(|sentence| {
+    let middle = ENDS..turn.sentences.len().saturating_sub(ENDS);
+    let is_chunk = |n: usize| text.get(turn.sentences[n].span.clone()).is_some_and(|words| sentences(words).len() > 1);
+    let pasted = turn.sentences.len() > MOST_SENTENCES || middle.clone().any(is_chunk);
+    let mut readings: Vec<_> = (turn.sentences.iter().enumerate())
+        .map(|(n, sentence)| {
             let span = sentence.span.clone();
             let words = text.get(span.clone()).ok_or("not part of the turn")?;
             match blocks.get(blocks.partition_point(|(block, _)| block.end <= span.start)) {
                 Some((block, what)) if block.start <= span.start => Err(*what),
-                _ if turn.sentences.len() >= FEWEST_WITH_CHUNKS && sentences(words).len() > 1 => {
-                    Err("a pasted document")
-                }
+                _ if pasted && middle.contains(&n) => Err("a pasted document"),
                 _ if is_machine_text(words) => Err("code or a log"),
                 _ => Ok(Reading::new(text, span, &quotations)),
             }
@@ -66,7 +69,7 @@ fn is_quotation(token: &Token) -> bool {
 fn not_in_earnest(reading: &Reading) -> Option<&'static str> {
     if !reading.tokens.is_empty() && reading.tokens.iter().all(is_quotation) {
         Some("quoted text")
-    } else if reading.cues.has(Cue::Pretence) {
+    } else if reading.clauses.iter().any(|c| c.cues.has(Cue::Pretence) && !c.cues.has(Cue::Conversation)) {
         Some("pretence")
     } else {
         reading.cues.has(Cue::Notice).then_some("a notification")
@@ -75,7 +78,8 @@ fn not_in_earnest(reading: &Reading) -> Option<&'static str> {
 
 /// If the sentence announces someone's text, or text to be worked on, where the announcement ends.
 fn hands_over(reading: &Reading) -> Option<usize> {
-    let announced = reading.find(Cue::Edit).or(reading.find(Cue::Presents))?;
+    let announced =
+        reading.find(Cue::Edit).or(reading.find(Cue::Presents)).filter(|_| !reading.cues.has(Cue::Remember))?;
     let is_colon = |token: &&Token| matches!(&reading.text[token.span.clone()], ":" | "：");
     let rest = &reading.tokens[announced.end..];
     if let Some(colon) = rest.iter().find(is_colon) {

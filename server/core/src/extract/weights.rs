@@ -8,7 +8,7 @@ use super::{
     features::features,
     foreign::quotations,
     reading::Reading,
-    scorer::{Evidence, Scorer},
+    scorer::{Evidence, Scorer, Size},
 };
 use crate::{
     memory::{Category, Section},
@@ -26,9 +26,9 @@ const EXAMPLES: [&str; 6] = [
 ];
 
 /// Whether to keep matters most, so it gets the most weights.
-const MANY_BUCKETS: usize = 1 << 15;
-const SOME_BUCKETS: usize = 1 << 13;
-const FEW_BUCKETS: usize = 1 << 11;
+const LARGE: Size = Size { buckets: 1 << 15, rectified_units: 32 };
+const MEDIUM: Size = Size { buckets: 1 << 13, rectified_units: 8 };
+const SMALL: Size = Size { buckets: 1 << 11, rectified_units: 0 };
 
 #[derive(Clone, Copy, PartialEq)]
 enum Label {
@@ -95,20 +95,20 @@ impl Weights {
         let features: Vec<_> =
             sentences.iter().map(|text| features(&Reading::new(text, 0..text.len(), &quotations(text)))).collect();
         // An example with no answer has no bearing on the question.
-        let fit = |buckets, answer: &dyn Fn(Label) -> Option<bool>| {
+        let fit = |size, answer: &dyn Fn(Label) -> Option<bool>| {
             let examples = labels.iter().zip(&vectors).zip(&features);
             let answered = examples
                 .filter_map(|((&label, vector), features)| Some((Evidence { vector, features }, answer(label)?)));
-            Scorer::fit(&answered.collect::<Vec<_>>(), buckets)
+            Scorer::fit(&answered.collect::<Vec<_>>(), size)
         };
         let categories = LABELS.iter().filter(|(_, label)| *label != Label::Vital).filter_map(|(_, l)| l.category());
         let sections = LABELS.iter().filter_map(|(_, label)| label.section());
         Ok(Self {
-            lasting: fit(MANY_BUCKETS, &|label| Some(label.category().is_some())),
-            board: fit(SOME_BUCKETS, &|label| label.category().is_none().then_some(label != Label::Nothing)),
-            vital: fit(FEW_BUCKETS, &|label| label.category().map(|_| label == Label::Vital)),
-            categories: categories.map(|c| (c, fit(FEW_BUCKETS, &|label| Some(label.category()? == c)))).collect(),
-            sections: sections.map(|s| (s, fit(FEW_BUCKETS, &|label| Some(label.section()? == s)))).collect(),
+            lasting: fit(LARGE, &|label| Some(label.category().is_some())),
+            board: fit(MEDIUM, &|label| label.category().is_none().then_some(label != Label::Nothing)),
+            vital: fit(SMALL, &|label| label.category().map(|_| label == Label::Vital)),
+            categories: categories.map(|c| (c, fit(SMALL, &|label| Some(label.category()? == c)))).collect(),
+            sections: sections.map(|s| (s, fit(SMALL, &|label| Some(label.section()? == s)))).collect(),
         })
     }
 
