@@ -42,10 +42,12 @@ pub(super) fn key(of: impl Hash) -> u64 {
 }
 
 pub(super) fn atoms(mut rest: &str) -> impl Iterator<Item = Atom<'_>> {
+    let mut after_space = true;
     std::iter::from_fn(move || {
         loop {
             let first = rest.chars().next()?;
-            let (length, shape) = measure(rest, first);
+            let (length, shape) = measure(rest, first, after_space);
+            after_space = first.is_whitespace() || is_han(first);
             let piece;
             (piece, rest) = rest.split_at(length);
             let Some(shape) = shape else { continue };
@@ -61,12 +63,13 @@ pub(super) fn atoms(mut rest: &str) -> impl Iterator<Item = Atom<'_>> {
 }
 
 /// The length in bytes of the piece that `text` starts with, and its shape if it means anything.
-fn measure(text: &str, first: char) -> (usize, Option<Shape>) {
+fn measure(text: &str, first: char, after_space: bool) -> (usize, Option<Shape>) {
     let letter = |c: char| c.is_alphanumeric() && !is_han(c);
     let single = first.len_utf8();
     match first {
         _ if is_han(first) => (single, Some(Shape::Han)),
-        _ if first.is_numeric() => {
+        '$' | '€' | '£' | '<' | '>' | '≤' | '≥' => (single, Some(Shape::Letters)),
+        _ if first.is_numeric() || (first == '-' && after_space && text[1..].starts_with(char::is_numeric)) => {
             let joins = |c, next: char| ".:,-/".contains(c) && next.is_numeric();
             (run(text, char::is_numeric, joins), Some(Shape::Digits))
         }
@@ -112,7 +115,7 @@ mod tests {
 
     #[test]
     fn numbers_addresses_and_dates_stay_whole() {
-        assert_eq!(pieces("I’m on 555-0142, $1,200"), ["i", "'m", "on", "555-0142", ",", "1200"]);
+        assert_eq!(pieces("I’m on 555-0142, $1,200"), ["i", "'m", "on", "555-0142", ",", "$", "1200"]);
         assert_eq!(pieces("用C++发ana@x.io"), ["用", "c++", "发", "ana@x.io"]);
         assert_eq!(pieces("9:00am (8 May 2023)"), ["9", "am", "(8 may 2023)"]);
     }

@@ -1,9 +1,9 @@
 //! Lines up the words of two statements: the frame that they share, and what each says alone.
 
 use super::{
-    lexicon::{ROLES, Role},
+    lexicon::{Cue, ROLES, Role},
     statement::{Mention, Statement, Zone},
-    tokens::DATE,
+    tokens::{CODE, DATE, Word},
 };
 
 /// Amounts of content, in words, by where they stand and what they are.
@@ -14,6 +14,11 @@ pub(super) struct Tally {
     pub roles: [f32; ROLES],
     pub listed: f32,
     pub denied: f32,
+    pub domains: u32,
+    /// Whether one of them is whom the statement is about.
+    owner: bool,
+    /// Whether one of them is a number or a code in the topic, as in "room 4 has a projector".
+    label: bool,
     /// How many separate stretches of the statement they make up.
     pub stretches: f32,
 }
@@ -26,6 +31,10 @@ impl Tally {
         self.roles[mention.word.role as usize] += weight;
         self.listed += weight * f32::from(mention.word.listed);
         self.denied += weight * f32::from(mention.denied);
+        self.domains |= mention.word.domains;
+        self.owner |= mention.word.role == Role::Person && mention.zone == Zone::Topic;
+        let Word { role, family, .. } = mention.word;
+        self.label |= mention.zone == Zone::Topic && (family == CODE || (role == Role::Number && family != DATE));
         self.stretches += f32::from(!goes_on);
     }
 
@@ -63,6 +72,10 @@ pub(super) struct Contrast {
     pub same_ending: bool,
     /// Two different numbers follow the same word, or are followed by it.
     pub same_measure: bool,
+    /// They are one sentence, with other words put in, or the same words in another order.
+    pub swapped: bool,
+    /// The later is about another person, or another numbered thing.
+    pub other_subject: bool,
 }
 
 impl Contrast {
@@ -114,6 +127,15 @@ impl Contrast {
                 }
             }
         }
+        let own = |tally: &Tally| tally.total - tally.role(Role::Light) > 0.4;
+        let reordered = old.len() == new.len() && contrast.later.total == 0.0 && !contrast.same_ending;
+        contrast.swapped =
+            earlier.skeleton == later.skeleton && (reordered || (own(&contrast.earlier) && own(&contrast.later)));
+        let third_party =
+            contrast.earlier.zones[0] >= 1.0 && !earlier.cues.has(Cue::Speaker) && contrast.shared.zones[0] == 0.0;
+        contrast.other_subject = contrast.later.owner
+            || (contrast.earlier.label && contrast.later.label)
+            || (third_party && later.cues.has(Cue::Speaker) && contrast.later.total == 0.0);
         contrast
     }
 
@@ -126,7 +148,9 @@ impl Contrast {
     pub fn differs_in_particulars(&self) -> bool {
         let both = |role| self.earlier.role(role) > 0.0 && self.later.role(role) > 0.0;
         let rivals = &self.rivals;
-        both(Role::Number) || rivals.values.iter().chain(&rivals.settings).sum::<f32>() + rivals.people > 0.0
+        both(Role::Number)
+            || both(Role::Name)
+            || rivals.values.iter().chain(&rivals.settings).sum::<f32>() + rivals.people > 0.0
     }
 }
 

@@ -3,8 +3,11 @@
 //! A line of `data/reconcile/examples.*.tsv` is a *family*: an attribute, a first statement, and later statements
 //! marked by how they stand to the first.
 
-use super::{attributes::ATTRIBUTES, network::Verdict};
-use crate::text::list_entries;
+use super::{
+    attributes::{ATTRIBUTES, Arity},
+    network::Verdict,
+};
+use crate::text::{list_entries, mostly_chinese};
 
 const FILES: [&str; 3] = [
     include_str!("../../data/reconcile/examples.en.tsv"),
@@ -25,10 +28,31 @@ pub(super) enum Mark {
 #[derive(Debug, Clone)]
 pub(super) struct Example {
     pub text: &'static str,
+    pub chinese: bool,
     pub mark: Mark,
     pub family: usize,
-    /// The attribute of the family's first statement, which all but those that coexist with it share.
+    /// The attribute of the family's first statement.
     pub attribute: Option<usize>,
+}
+
+impl Example {
+    /// Whether its family's attribute is its own. What coexists with talk is more talk.
+    pub fn gives_attribute(&self) -> bool {
+        self.mark != Mark::Coexists || self.arity() == Some(Arity::Passing)
+    }
+
+    pub fn arity(&self) -> Option<Arity> {
+        self.attribute.map(|attribute| ATTRIBUTES[attribute].1)
+    }
+}
+
+/// Two examples, by index.
+pub(super) struct Pair {
+    pub earlier: usize,
+    pub later: usize,
+    pub verdict: Verdict,
+    /// How far to trust the verdict.
+    pub weight: f32,
 }
 
 /// All examples, family by family.
@@ -48,10 +72,22 @@ pub(super) fn examples() -> Vec<Example> {
                 Some(("C", text)) => (Mark::Coexists, text),
                 _ => unreachable!("a built-in example has a known mark"),
             };
-            Example { text, mark, family, attribute }
+            Example { text, chinese: mostly_chinese(text), mark, family, attribute }
         }));
     }
     examples
+}
+
+pub(super) fn pairs_within_families(examples: &[Example]) -> Vec<Pair> {
+    let all: Vec<(usize, &Example)> = examples.iter().enumerate().collect();
+    let families = all.chunk_by(|a, b| a.1.family == b.1.family);
+    let pairs = families.flat_map(|family| family.iter().flat_map(move |a| family.iter().map(move |b| (a, b))));
+    pairs
+        .filter_map(|(&(earlier, a), &(later, b))| {
+            let (verdict, weight) = implied(a.mark, b.mark).filter(|_| earlier != later)?;
+            Some(Pair { earlier, later, verdict, weight })
+        })
+        .collect()
 }
 
 /// How two members of one family stand, if that follows from their marks, and how far to trust it.
@@ -65,7 +101,7 @@ pub(super) fn implied(earlier: Mark, later: Mark) -> Option<(Verdict, f32)> {
         (Replaces, First) => (Verdict::Replaces, 0.3),
         (First, Coexists) => (Verdict::Coexists, 1.0),
         (Duplicate, Coexists) | (Coexists, First) => (Verdict::Coexists, 0.5),
-        (Coexists, Replaces | Coexists) => (Verdict::Coexists, 0.25),
+        (Coexists, Replaces | Coexists) => (Verdict::Coexists, 0.12),
         _ => return None,
     })
 }

@@ -1,10 +1,11 @@
-//! Describes a pair of claims as the numbers that the pair classifier reads. Most are zero, and none is far above 1.
+//! Describes a pair of claims as the numbers that the pair classifier reads. Most are zero, and none is above 3.
 
 use super::{
     Claim,
     attributes::Arity,
     contrast::{Contrast, Tally},
     lexicon::{Cue, Role},
+    statement::Statement,
 };
 use crate::head::dot;
 
@@ -14,9 +15,10 @@ fn amount(words: f32) -> f32 {
 }
 
 pub(super) fn features(earlier: &Claim, later: &Claim, contrast: &Contrast) -> Vec<f32> {
-    let mut row = Vec::with_capacity(192);
+    let mut row = Vec::with_capacity(200);
     meaning(earlier, later, &mut row);
     wording(contrast, &mut row);
+    patterns(&earlier.statement, &later.statement, contrast, &mut row);
     for claim in [earlier, later] {
         let statement = &claim.statement;
         row.extend(statement.cues.flags().map(f32::from));
@@ -24,7 +26,6 @@ pub(super) fn features(earlier: &Claim, later: &Claim, contrast: &Contrast) -> V
     }
     let (old, new) = (&earlier.statement, &later.statement);
     let both = |cues: &[Cue]| old.cues.any(cues) && new.cues.any(cues);
-    let negative = [Cue::Not, Cue::Dislike, Cue::Cease];
     let (old_owned, new_owned) = (!old.owners.is_empty(), !new.owners.is_empty());
     row.extend(
         [
@@ -33,7 +34,10 @@ pub(super) fn features(earlier: &Claim, later: &Claim, contrast: &Contrast) -> V
             old_owned && new_owned && old.owners != new.owners,
             old_owned && !new_owned,
             !old_owned && new_owned,
-            old.cues.any(&negative) != new.cues.any(&negative),
+            old.is_negative() != new.is_negative(),
+            old.domains & new.domains != 0,
+            old.domains != 0 && new.domains != 0 && old.domains & new.domains == 0,
+            old.cues.has(Cue::Speaker) != new.cues.has(Cue::Speaker),
             both(&[Cue::Only]),
             both(&[Cue::Past, Cue::Dated]),
             both(&[Cue::Like]),
@@ -47,15 +51,47 @@ pub(super) fn features(earlier: &Claim, later: &Claim, contrast: &Contrast) -> V
 
 /// What the vectors say.
 fn meaning(earlier: &Claim, later: &Claim, row: &mut Vec<f32>) {
-    let (a, b) = (&earlier.sense, &later.sense);
+    let (a, b) = (&earlier.reading, &later.reading);
     let cosine = dot(&a.direction, &b.direction);
     let across = f32::from(earlier.statement.chinese != later.statement.chinese);
     row.extend([cosine * 2.0, cosine * across * 2.0]);
     row.extend([0.2, 0.4, 0.6, 0.8].map(|knee| (cosine - knee).max(0.0) * 3.0));
+    row.extend(a.views(b, cosine).map(|value| (value * 0.5).clamp(-2.0, 2.0)));
+    row.extend(a.manners.iter().chain(&b.manners));
     for arity in Arity::ALL {
         let (a, b) = (a.attributes(arity), b.attributes(arity));
         row.extend([dot(a, b), dot(a, a), dot(b, b)]);
     }
+}
+
+/// Combinations that a reader would settle on at a glance, and that are too rare to be learnt from their parts.
+fn patterns(old: &Statement, new: &Statement, contrast: &Contrast, row: &mut Vec<f32>) {
+    let Contrast { shared, earlier, later, .. } = contrast;
+    let both = |cue| old.cues.has(cue) && new.cues.has(cue);
+    let own_topics = earlier.zones[0].min(later.zones[0]) > 0.4;
+    let no_new_topic = later.zones[0] < 0.4 && !contrast.other_subject;
+    let other_value = no_new_topic && earlier.zones[1].min(later.zones[1]) > 0.4 && !new.cues.has(Cue::Addition);
+    let same_frame = other_value && earlier.zones[0] < 0.4 && earlier.zones[2].min(later.zones[2]) == 0.0;
+    let only =
+        |tally: &Tally, role| tally.role(role) > 0.0 && tally.total - tally.role(role) - tally.role(Role::Light) < 0.6;
+    let changes = new.cues.any(&[Cue::Change, Cue::Now, Cue::Correction]);
+    let patterns = [
+        own_topics,
+        own_topics && shared.zones[0] > 0.0,
+        same_frame && shared.zones[0] > 0.9,
+        same_frame && shared.zones[0] > 0.9 && both(Cue::Copula),
+        same_frame && shared.total > 0.9 && both(Cue::Only),
+        same_frame && shared.role(Role::Holds) > 0.0,
+        same_frame && shared.role(Role::Attribute) > 0.0,
+        same_frame && contrast.rivals.values[1] > 0.0 && shared.role(Role::Gathers) == 0.0 && !both(Cue::Like),
+        same_frame && only(earlier, Role::Number) && only(later, Role::Number),
+        other_value && changes && shared.total > 0.9,
+        other_value && changes && old.domains & new.domains != 0,
+        no_new_topic && contrast.reverses() && earlier.total.min(later.total) < 0.6,
+        no_new_topic && contrast.reverses() && changes,
+        !contrast.reverses() && earlier.total + later.total < 0.9,
+    ];
+    row.extend(patterns.map(|holds| f32::from(holds) * 2.0));
 }
 
 /// What the words say.
@@ -79,4 +115,6 @@ fn wording(contrast: &Contrast, row: &mut Vec<f32>) {
     row.extend([withdrawn.total, withdrawn.particulars(), contrast.admitted].map(|words| words.min(1.0)));
     let flags = [contrast.same_opening, contrast.same_ending, contrast.same_measure, contrast.differs_in_particulars()];
     row.extend(flags.map(f32::from));
+    let (swapped, rival_domain) = (contrast.swapped, earlier.domains & later.domains != 0);
+    row.extend([swapped, swapped && later.zones[0] == 0.0, rival_domain, contrast.other_subject].map(f32::from));
 }

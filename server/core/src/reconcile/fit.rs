@@ -1,27 +1,27 @@
 //! Fits a [`Reconciler`] to one embedding model.
 //!
-//! The attribute head is far surer of statements that it was fitted on than of new ones. So the pair classifier
-//! learns from readings by heads that never saw the statement's family.
+//! A reader is far surer of statements that it was fitted on than of new ones. So the pair classifier learns from
+//! readings by readers that never saw the later statement's family.
 
 use super::{
     Claim, Reconciler,
-    attributes::{ATTRIBUTES, Arity, Sample, VectorReader},
+    attributes::Arity,
     contrast::Contrast,
-    examples::{Example, Mark, examples, implied},
+    examples::{Example, Pair, examples, pairs_within_families},
     features::features,
     network::{Case, Network, Verdict},
+    reading::{Centres, Reader},
     statement::Statement,
 };
 use crate::{
     head::dot,
     model::{Embedder, ModelError, Side},
-    text::mostly_chinese,
 };
 
-const FOLDS: usize = 3;
+const FOLDS: usize = 5;
 /// Each statement is also set against the nearest of this many strangers, as it will be against a user's memories.
-const STRANGERS: [usize; 2] = [12, 300];
-const STRANGER_WEIGHT: f32 = 0.4;
+const STRANGERS: [usize; 2] = [20, 300];
+const STRANGER_WEIGHT: f32 = 0.3;
 
 impl Reconciler {
     /// Fits all weights from the built-in examples. It is deterministic, and takes some seconds.
@@ -32,53 +32,60 @@ impl Reconciler {
     }
 
     pub(super) fn fit_to(examples: &[Example], vectors: &[Vec<f32>]) -> Self {
-        let reader = |left_out: Option<usize>| {
-            let samples = examples.iter().zip(vectors).filter_map(|(example, vector)| {
-                let sample = Sample { vector, chinese: mostly_chinese(example.text), attribute: example.attribute };
-                (example.mark != Mark::Coexists && Some(example.family % FOLDS) != left_out).then_some(sample)
-            });
-            VectorReader::fit(&samples.collect::<Vec<_>>())
-        };
-        let readers: Vec<_> = (0..FOLDS).map(Some).map(reader).collect();
-        let claims: Vec<Claim> = (examples.iter().zip(vectors))
-            .map(|(example, vector)| {
-                let statement = Statement::parse(example.text);
-                let sense = readers[example.family % FOLDS].read(vector, statement.chinese);
-                Claim { statement, sense, slot: None, slot_is_given: false }
-            })
-            .collect();
-        Self { reader: reader(None), network: Network::fit(&cases(examples, &claims)) }
+        let centres = Centres::fit(examples, vectors);
+        let directions: Vec<_> = examples.iter().zip(vectors).map(|(e, v)| centres.direction(v, e.chinese)).collect();
+        let kin = pairs_within_families(examples);
+        let network = Network::fit(&cases(examples, &directions, &kin));
+        Self { centres, reader: Reader::fit(examples, &directions, &kin, |_| true), network }
     }
 }
 
-fn cases(examples: &[Example], claims: &[Claim]) -> Vec<Case> {
-    let case = |earlier: &Claim, later: &Claim, (verdict, weight)| {
-        let contrast = Contrast::between(&earlier.statement, &later.statement);
-        Case { features: features(earlier, later, &contrast), verdict, weight }
-    };
-    let all: Vec<(&Example, &Claim)> = examples.iter().zip(claims).collect();
+fn cases(examples: &[Example], directions: &[Vec<f32>], kin: &[Pair]) -> Vec<Case> {
+    let strangers = strangers(examples, directions);
     let mut cases = Vec::new();
-    for family in all.chunk_by(|a, b| a.0.family == b.0.family) {
-        for (earlier, later) in family.iter().flat_map(|a| family.iter().map(move |b| (a, b))) {
-            let label = implied(earlier.0.mark, later.0.mark).filter(|_| earlier.0.text != later.0.text);
-            cases.extend(label.map(|label| case(earlier.1, later.1, label)));
-        }
-    }
-    let mut random = fastrand::Rng::with_seed(2);
-    for &(example, later) in &all {
-        for count in STRANGERS {
-            let drawn = (0..count).map(|_| all[random.usize(..all.len())]);
-            let nearest = (drawn.filter(|(other, _)| surely_coexist(other, example)))
-                .map(|(_, claim)| (dot(&claim.sense.direction, &later.sense.direction), claim))
-                .max_by(|a, b| a.0.total_cmp(&b.0));
-            cases.extend(nearest.map(|(_, earlier)| case(earlier, later, (Verdict::Coexists, STRANGER_WEIGHT))));
-        }
+    for fold in 0..FOLDS {
+        let held_out = |example: &Example| example.family % FOLDS == fold;
+        let reader = Reader::fit(examples, directions, kin, |example| !held_out(example));
+        let claim = |n: usize| Claim {
+            statement: Statement::parse(examples[n].text),
+            reading: reader.read(directions[n].clone()),
+            slot: None,
+            slot_is_given: false,
+        };
+        cases.extend(kin.iter().chain(&strangers).filter(|pair| held_out(&examples[pair.later])).map(|pair| {
+            let (earlier, later) = (claim(pair.earlier), claim(pair.later));
+            let contrast = Contrast::between(&earlier.statement, &later.statement);
+            Case { features: features(&earlier, &later, &contrast), verdict: pair.verdict, weight: pair.weight }
+        }));
     }
     cases
 }
 
-/// Statements of two families can conflict only by giving the same attribute, and loose ones hardly do even then.
+/// Similar statements from different families of one fold.
+fn strangers(examples: &[Example], directions: &[Vec<f32>]) -> Vec<Pair> {
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut pairs = Vec::new();
+    for (later, example) in examples.iter().enumerate() {
+        // Talk is most of what users say, and few of the examples.
+        let rounds = if example.arity() == Some(Arity::Passing) { 4 } else { 1 };
+        for count in STRANGERS.repeat(rounds) {
+            let drawn = (0..count * FOLDS).map(|_| random.usize(..examples.len()));
+            let nearest = (drawn.filter(|&other| examples[other].family % FOLDS == example.family % FOLDS))
+                .filter(|&other| surely_coexist(&examples[other], example))
+                .map(|other| (dot(&directions[other], &directions[later]), other))
+                .max_by(|a, b| a.0.total_cmp(&b.0));
+            let pair = |(_, earlier)| Pair { earlier, later, verdict: Verdict::Coexists, weight: STRANGER_WEIGHT };
+            pairs.extend(nearest.map(pair));
+        }
+    }
+    pairs
+}
+
+/// Two families can conflict only by giving the same attribute. With a loose one or none, they hardly do even then,
+/// unless one is the other's counterpart in the other language.
 fn surely_coexist(earlier: &Example, later: &Example) -> bool {
-    let loose = earlier.attribute.is_none_or(|attribute| ATTRIBUTES[attribute].1 == Arity::Loose);
-    earlier.family != later.family && earlier.mark != Mark::Coexists && (loose || earlier.attribute != later.attribute)
+    let loose = |example: &Example| matches!(example.arity(), None | Some(Arity::Loose | Arity::Passing));
+    earlier.family != later.family
+        && ((loose(earlier) && loose(later) && earlier.chinese == later.chinese)
+            || (earlier.attribute != later.attribute && earlier.gives_attribute() && later.gives_attribute()))
 }

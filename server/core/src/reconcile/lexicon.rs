@@ -16,6 +16,7 @@ const CUES: [&str; 2] =
     [include_str!("../../data/reconcile/cues.en.txt"), include_str!("../../data/reconcile/cues.zh.txt")];
 const WORDS: [&str; 2] =
     [include_str!("../../data/reconcile/words.en.txt"), include_str!("../../data/reconcile/words.zh.txt")];
+const DOMAINS: &str = include_str!("../../data/reconcile/domains.txt");
 /// Hashes and blobs have no stem, and the stemmer is slow on them.
 const LONGEST_WORD: usize = 30;
 
@@ -60,7 +61,7 @@ pub(super) enum Cue {
 }
 
 /// A set of cues.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Cues(u64);
 
 impl Cues {
@@ -112,6 +113,8 @@ pub(super) struct Sense {
     pub role: Role,
     /// Shared by words that are alternatives to each other, such as the colours. Zero for none.
     pub family: u64,
+    /// A bit for each line of `data/reconcile/domains.txt` that names the concept or its family.
+    pub domains: u32,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -125,6 +128,7 @@ pub(super) struct Lexicon {
     /// The beginnings of phrases are here too, as `None`, so that a search knows when to stop.
     phrases: FxHashMap<u64, Option<Entry>>,
     stems: FxHashMap<u64, Sense>,
+    concepts: FxHashMap<&'static str, Sense>,
 }
 
 impl Lexicon {
@@ -134,11 +138,19 @@ impl Lexicon {
             let entry = lexicon.entry(phrase);
             entry.cues = entry.cues.with(named(heading));
         }
-        let mut concepts = FxHashMap::default();
+        let mut domains: FxHashMap<&str, u32> = FxHashMap::default();
+        for (bit, line) in list_entries(DOMAINS).enumerate() {
+            line.split_whitespace().for_each(|name| *domains.entry(name).or_default() |= 1 << bit);
+        }
         for (heading, synonyms) in WORDS.into_iter().flat_map(sections) {
-            let (role, family) = heading.split_once(' ').map_or((heading, 0), |(role, family)| (role, key(family)));
+            let (role, family) = heading.split_once(' ').unwrap_or((heading, ""));
             let concept = synonyms.split('=').next().unwrap_or(synonyms);
-            let sense = *concepts.entry(concept).or_insert(Sense { concept, role: named(role), family });
+            let sense = *lexicon.concepts.entry(concept).or_insert(Sense {
+                concept,
+                role: named(role),
+                family: if family.is_empty() { 0 } else { key(family) },
+                domains: [concept, family].iter().filter_map(|name| domains.get(name)).fold(0, |all, bits| all | bits),
+            });
             for phrase in synonyms.split('=') {
                 lexicon.entry(phrase).sense.get_or_insert(sense);
                 if phrase.bytes().all(|byte| byte.is_ascii_lowercase()) {
@@ -165,6 +177,11 @@ impl Lexicon {
             self.phrases.get(&path)
         });
         steps.zip(1..).filter_map(|(entry, length)| Some(((*entry)?, length))).last()
+    }
+
+    /// The sense that goes by this name, even if the bare word usually has another.
+    pub fn concept(&self, name: &str) -> Option<Sense> {
+        self.concepts.get(name).copied()
     }
 
     /// The sense of an inflected word, given its [`stem`].

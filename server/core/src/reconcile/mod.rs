@@ -1,38 +1,47 @@
 //! Decides how a new statement stands to a known one: the same, fuller, its replacement, or neither.
 //!
-//! The engine reads each memory once into a [`Claim`]: its grammar (`statement`) and the attribute that its vector
-//! suggests (`attributes`). For a pair, `contrast` lines up their words, `features` turns that into numbers, and a
+//! The engine reads each memory once into a [`Claim`]: its grammar (`statement`) and what its vector suggests
+//! (`reading`). For a pair, `contrast` lines up their words, `features` turns that into numbers, and a
 //! small classifier (`network`) weighs them. The rules here then have the last word, and lean towards keeping both,
 //! since a wrong duplicate or replacement hides a true fact.
 
 mod atoms;
 mod attributes;
+mod axes;
 mod contrast;
+mod correction;
 mod examples;
 mod features;
 mod fit;
 mod lexicon;
 mod network;
 mod question;
+mod reading;
 mod statement;
 mod tokens;
 
-use attributes::{Arity, Reading, VectorReader};
+use attributes::Arity;
 use contrast::Contrast;
-use lexicon::{Cue, Role};
+use correction::corrects;
 use network::Network;
 pub use question::question;
+use reading::{Centres, Reader, Reading};
 use serde::{Deserialize, Serialize};
-use statement::{Statement, Zone};
+use statement::Statement;
 
 use crate::memory::Slot;
 
 /// The probabilities from which a pair is a duplicate, a replacement, or worth a question.
-const SAME: f32 = 0.55;
-const REPLACES: f32 = 0.55;
-const UNSURE: f32 = 0.35;
-/// A correction that leans on the statement before it has at most this many words of its own.
-const ELLIPSIS: f32 = 3.0;
+const SAME: f32 = 0.5;
+const REPLACES: f32 = 0.42;
+const UNSURE: f32 = 0.25;
+/// Each word past this many that only one of the two has raises the bar by `CAUTION`, since more would be lost.
+const BRIEF: f32 = 3.0;
+const CAUTION: f32 = 0.08;
+/// How much mere talk, or a single event, raises the bar.
+const PASSING: f32 = 0.5;
+/// No bar is raised past this.
+const CERTAIN: f32 = 0.92;
 
 /// How a later statement stands to an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,7 +61,8 @@ pub enum Relation {
 /// The weights that judge statements, fitted to one embedding model.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Reconciler {
-    reader: VectorReader,
+    centres: Centres,
+    reader: Reader,
     network: Network,
 }
 
@@ -60,7 +70,7 @@ pub struct Reconciler {
 #[derive(Debug, Clone)]
 pub struct Claim {
     statement: Statement,
-    sense: Reading,
+    reading: Reading,
     slot: Option<Slot>,
     slot_is_given: bool,
 }
@@ -78,13 +88,13 @@ impl Reconciler {
     /// `slot` is for one that a caller set, and is obeyed without question. Never pass a guessed one back in.
     pub fn read(&self, text: &str, vector: &[f32], slot: Option<&Slot>) -> Claim {
         let statement = Statement::parse(text);
-        let sense = self.reader.read(vector, statement.chinese);
+        let reading = self.reader.read(self.centres.direction(vector, statement.chinese));
         let guess = || {
             let (attribute, arity) =
-                sense.attribute().filter(|(_, arity)| matches!(arity, Arity::One | Arity::Many))?;
+                reading.attribute().filter(|(_, arity)| matches!(arity, Arity::One | Arity::Many))?;
             Some(Slot { subject: statement.subject()?, attribute: attribute.to_owned(), many: arity == Arity::Many })
         };
-        Claim { slot: slot.cloned().or_else(guess), slot_is_given: slot.is_some(), statement, sense }
+        Claim { slot: slot.cloned().or_else(guess), slot_is_given: slot.is_some(), statement, reading }
     }
 
     /// How `later` stands to `earlier`, by the times when they were said.
@@ -128,12 +138,20 @@ impl Reconciler {
         if earlier.statement.mentions.is_empty() || later.statement.mentions.is_empty() {
             return Relation::Coexists;
         }
-        let [same, replaces, _] = self.network.judge(&features::features(earlier, later, contrast));
-        if same > SAME && !contrast.differs_in_particulars() {
+        let [same, replaces, coexists] = self.network.judge(&features::features(earlier, later, contrast));
+        let opposed = contrast.reverses() && earlier.statement.is_negative() != later.statement.is_negative();
+        let distinct = opposed || contrast.swapped || contrast.other_subject || contrast.differs_in_particulars();
+        // Statements that look the same and cannot be are rather more likely to conflict.
+        let replaces = if distinct { replaces / (replaces + coexists + same * 0.25) } else { replaces };
+        let caution = |own: f32| (own - BRIEF).clamp(0.0, 6.0) * CAUTION;
+        // An event often ends a state ("I got married"), so the later counts for less.
+        let passing = PASSING * (earlier.reading.passing() + later.reading.passing() * 0.4);
+        let clears = |probability: f32, bar: f32, own: f32| probability > (bar + caution(own) + passing).min(CERTAIN);
+        if clears(same, SAME, contrast.later.total + contrast.earlier.total / 2.0) && !distinct {
             restatement(contrast)
-        } else if replaces > REPLACES {
+        } else if clears(replaces, REPLACES, contrast.earlier.total) && !contrast.other_subject {
             Relation::Replaces
-        } else if replaces > UNSURE {
+        } else if clears(replaces, UNSURE, contrast.earlier.total) {
             Relation::Unsure
         } else {
             Relation::Coexists
@@ -153,22 +171,5 @@ fn restatement(Contrast { earlier, later, .. }: &Contrast) -> Relation {
     }
 }
 
-/// Whether `later` is only another value, offered in place of the one in `earlier`.
-fn corrects(earlier: &Statement, later: &Statement) -> bool {
-    let contrast = Contrast::between(earlier, later);
-    let (old, new) = (&contrast.earlier, &contrast.later);
-    let rivals = contrast.differs_in_particulars();
-    // "Actually, I play the oboe" is news, not a correction: it brings a verb or a topic of its own.
-    let own_frame =
-        [Role::Person, Role::Attribute, Role::Holds, Role::Gathers, Role::Happens].map(|role| new.role(role));
-    let stands_alone =
-        own_frame.iter().sum::<f32>() > 0.0 || (new.zones[Zone::Topic as usize] > 0.0 && later.cues.has(Cue::Copula));
-    let other_kind = !rivals
-        && new.role(Role::Value) + new.role(Role::Number) > 0.0
-        && old.role(Role::Name) + old.role(Role::Plain) == 0.0;
-    later.cues.any(&[Cue::Correction, Cue::Change])
-        && !later.cues.any(&[Cue::Addition, Cue::Hedge])
-        && (0.5..=ELLIPSIS).contains(&new.total)
-        && !stands_alone
-        && !other_kind
-}
+#[cfg(test)]
+mod tests;

@@ -11,7 +11,7 @@ const HIDDEN: usize = 64;
 const EPOCHS: usize = 24;
 const BATCH: usize = 64;
 const RATE: f32 = 0.01;
-const DECAY: f32 = 0.05;
+const DECAY: f32 = 0.2;
 /// The share of hidden units and of features left out of each example, so that no single one is relied on.
 const DROPOUT: (f32, f32) = (0.25, 0.05);
 

@@ -38,6 +38,10 @@ pub(super) struct Statement {
     pub owners: Vec<&'static str>,
     /// The same for texts that differ only in case, spacing and punctuation.
     pub fingerprint: u64,
+    /// The same for texts that differ only in their content words.
+    pub skeleton: u64,
+    /// The parts of life that its words bring to mind, a bit each.
+    pub domains: u32,
     pub chinese: bool,
 }
 
@@ -50,6 +54,10 @@ impl Statement {
         if atoms.len() <= MOST_ATOMS {
             let tokens = tokens(&atoms);
             statement.cues = tokens.iter().fold(Cues::default(), |cues, token| cues.union(token.cues));
+            let mut shape: Vec<_> = tokens.iter().map(|token| token.word.is_none().then_some(token.cues)).collect();
+            shape.dedup();
+            shape.pop_if(|last| last.is_some_and(|cues| cues.has(Cue::Conjunction)));
+            statement.skeleton = key(shape);
             statement.read(&tokens);
         }
         statement
@@ -59,31 +67,31 @@ impl Statement {
         let moves = self.cues.any(&[Cue::Change, Cue::Cease]);
         let mut clause = Clause::default();
         let (mut zone, mut previous) = (Zone::Topic, &Token::default());
-        for token in tokens {
+        let turn = end_of_topic(tokens);
+        for (at, token) in tokens.iter().enumerate() {
             let cues = token.cues;
             let after_value = previous.word.is_some_and(|word| !is_verb(word)) && zone != Zone::Topic;
             let left_behind = moves && cues.has(Cue::Source);
+            // "I prefer tea to coffee."
+            let outranked = after_value && cues.has(Cue::Goal) && clause.prefers && !moves && !self.chinese;
             if cues.any(&[Cue::Conjunction, Cue::Contrast])
+                || outranked
                 || left_behind
                 || (cues.has(Cue::Not) && after_value && !self.chinese)
                 || (cues.any(&[Cue::Goal, Cue::Purpose]) && clause.left_behind)
                 || (cues.has(Cue::Now) && clause.former)
             {
                 self.close(std::mem::take(&mut clause));
-                zone = if self.mentions.is_empty() || zone == Zone::Topic { Zone::Topic } else { Zone::Value };
+                zone = if zone == Zone::Setting { Zone::Value } else { zone };
             }
-            clause.negative ^= cues.any(&[Cue::Not, Cue::Dislike, Cue::Contrast]);
+            clause.negative ^= outranked || cues.any(&[Cue::Not, Cue::Dislike, Cue::Contrast]);
+            clause.prefers |= cues.has(Cue::Like) && cues.has(Cue::Only) && zone != Zone::Topic;
             clause.ended |= cues.has(Cue::Cease);
             clause.former |= cues.has(Cue::Former);
             clause.left_behind |= left_behind || cues.has(Cue::Cease);
 
-            let verb = token.word.is_some_and(is_verb) && !previous.cues.has(Cue::Determiner);
-            let opens_value = verb
-                || cues.any(&[Cue::Copula, Cue::Pivot, Cue::Like, Cue::Dislike, Cue::Change, Cue::Must])
-                || (cues.has(Cue::Place) && !self.cues.has(Cue::Copula))
-                || token.word.is_some_and(|word| word.role == Role::Number && !self.cues.has(Cue::Copula));
             zone = match zone {
-                Zone::Topic if opens_value => Zone::Value,
+                Zone::Topic if turn.is_some_and(|turn| at >= turn) => Zone::Value,
                 Zone::Value if after_value && cues.any(&[Cue::Purpose, Cue::Place]) => Zone::Setting,
                 zone => zone,
             };
@@ -91,14 +99,17 @@ impl Statement {
                 if word.role == Role::Person && zone == Zone::Topic {
                     self.owners.push(token.concept);
                 }
+                self.domains |= word.domains;
                 clause.mentions.push(Mention { word, zone, denied: false });
             }
             previous = token;
         }
         self.close(clause);
         if zone == Zone::Topic {
-            // With no verb there is no telling topic from value.
-            self.mentions.iter_mut().for_each(|mention| mention.zone = Zone::Value);
+            // With no verb, only a person at the very start can be told from the value.
+            let owner = self.mentions.first().is_some_and(|first| first.word.role == Role::Person);
+            self.owners.truncate(usize::from(owner));
+            self.mentions.iter_mut().skip(usize::from(owner)).for_each(|mention| mention.zone = Zone::Value);
         }
     }
 
@@ -111,6 +122,11 @@ impl Statement {
                 None => self.mentions.push(Mention { denied, ..mention }),
             }
         }
+    }
+
+    /// Whether it has a word of denial, dislike or ending.
+    pub fn is_negative(&self) -> bool {
+        self.cues.any(&[Cue::Not, Cue::Dislike, Cue::Cease, Cue::Former])
     }
 
     /// How much it says, in words.
@@ -139,9 +155,33 @@ struct Clause {
     mentions: Vec<Mention>,
     negative: bool,
     ended: bool,
+    prefers: bool,
     former: bool,
     /// It names what a change led away from, and ends where the new value starts.
     left_behind: bool,
+}
+
+/// The token at which the first clause to say anything turns from its topic to what is said of it.
+fn end_of_topic(tokens: &[Token]) -> Option<usize> {
+    let mut start = 0;
+    tokens.split_inclusive(|token| token.cues.has(Cue::Conjunction)).find_map(|clause| {
+        let first = |cues: &[Cue]| clause.iter().position(|token| token.cues.any(cues));
+        let verb = (0..clause.len()).find(|&at| {
+            let after_determiner = at > 0 && clause[at - 1].cues.has(Cue::Determiner);
+            let acts = clause[at].word.is_some_and(is_verb) || clause[at].cues.any(&[Cue::Like, Cue::Dislike]);
+            (acts && !after_determiner) || clause[at].cues.any(&[Cue::Pivot, Cue::Change, Cue::Cease, Cue::Must])
+        });
+        let hint = |token: &Token| token.cues.has(Cue::Place) || token.word.is_some_and(|w| w.role == Role::Number);
+        let turn = first(&[Cue::Copula]).and(first(&[Cue::Copula, Cue::Pivot])).or(verb);
+        // In "shelf 12 holds the winter stock", with its unknown verb, the number is part of the topic.
+        let is_label = |at: usize| {
+            let words_after = clause[at + 1..].iter().filter(|token| token.word.is_some()).count();
+            at > 0 && clause[at - 1].word.is_some() && clause[at].word.is_some() && words_after >= 2
+        };
+        let turn = turn.or_else(|| clause.iter().position(hint).map(|at| at + usize::from(is_label(at))));
+        start += clause.len();
+        Some(start - clause.len() + turn?)
+    })
 }
 
 fn is_verb(word: Word) -> bool {
@@ -162,6 +202,7 @@ mod tests {
         for (text, old, new) in [
             ("I sold the Civic and drive a Tesla now.", "civic", "tesla"),
             ("we switched from mysql to postgres", "mysql", "postgres"),
+            ("I prefer tea to coffee", "coffee", "tea"),
             ("Use tabs, not spaces.", "spaces", "tabs"),
             ("I used to live in Paris but now Rome is home", "paris", "rome"),
             ("我从北京搬到上海了", "北京", "上海"),

@@ -8,7 +8,7 @@ use super::{
 /// The family of resolved dates.
 pub(super) const DATE: u64 = 1;
 /// The family of addresses, versions and identifiers.
-const CODE: u64 = 2;
+pub(super) const CODE: u64 = 2;
 
 /// A word that carries content.
 #[derive(Debug, Clone, Copy)]
@@ -18,6 +18,8 @@ pub(super) struct Word {
     pub role: Role,
     /// Shared by words that are alternatives to each other. Zero for none.
     pub family: u64,
+    /// The parts of life that it brings to mind, a bit each.
+    pub domains: u32,
     /// How much it says: less for a lone Chinese character or a vague word.
     pub weight: f32,
     /// Whether the lexicon has it, so that it can match across languages.
@@ -36,11 +38,11 @@ struct Spelling {
 impl Word {
     fn new(id: u64, role: Role, family: u64) -> Self {
         let weight = if role == Role::Light { 0.3 } else { 1.0 };
-        Self { id, role, family, weight, listed: false, spelling: Spelling::default() }
+        Self { id, role, family, domains: 0, weight, listed: false, spelling: Spelling::default() }
     }
 
     fn of(sense: Sense) -> Self {
-        Self { listed: true, ..Self::new(key(sense.concept), sense.role, sense.family) }
+        Self { listed: true, domains: sense.domains, ..Self::new(key(sense.concept), sense.role, sense.family) }
     }
 
     /// Whether the two are one word, or one is likely a typing slip for the other.
@@ -68,15 +70,26 @@ pub(super) fn tokens(atoms: &[Atom]) -> Vec<Token> {
     let mut at = 0;
     while let Some(atom) = atoms.get(at) {
         let after_number = tokens.last().and_then(|token| token.word).is_some_and(|word| word.role == Role::Number);
-        let (mut token, length) = if let Some((value, length)) = numeral(&atoms[at..]) {
+        let opens_sentence = at == 0 || atoms[at - 1].shape == Shape::Pause;
+        let phrase = LEXICON.phrase(&atoms[at..]);
+        let number = numeral(&atoms[at..]).filter(|number| phrase.is_none_or(|phrase| phrase.1 <= number.1));
+        let (mut token, length) = if let Some((value, length)) = number {
             (Token { word: Some(Word::new(key(value.to_bits()), Role::Number, 0)), ..Token::default() }, length)
         } else if after_number && atom.text == "am" {
             (Token::default(), 1)
-        } else if let Some((Entry { cues, sense }, length)) = LEXICON.phrase(&atoms[at..]) {
+        } else if let Some((Entry { cues, sense }, length)) = phrase {
             (Token { cues, word: sense.map(Word::of), concept: sense.map_or("", |sense| sense.concept) }, length)
         } else {
-            (unlisted(atom, at == 0 || atoms[at - 1].shape == Shape::Pause), 1)
+            (unlisted(atom, opens_sentence), 1)
         };
+        // "Go" and "Make" are names when capitalised inside a sentence, or set among Chinese words.
+        let stands_out = at > 0
+            && atom.shape != Shape::Han
+            && (atoms[at - 1].shape == Shape::Han || (atom.shape == Shape::Capitalised && !opens_sentence));
+        if stands_out && length == 1 && token.word.is_some_and(|word| word.role == Role::Light) {
+            let value = LEXICON.concept(&atom.text).filter(|sense| sense.role == Role::Value);
+            token.word = Some(value.map_or(Word::new(atom.key, Role::Name, 0), Word::of));
+        }
         if let Some(word) = &mut token.word
             && word.role != Role::Name
             && atom.text.bytes().all(|byte| byte.is_ascii_lowercase())
@@ -133,13 +146,23 @@ fn numeral(atoms: &[Atom]) -> Option<(f64, usize)> {
         };
         match value {
             None => break,
-            Some(scale @ (10.0 | 100.0 | 1e3)) if last > 0.0 && last < scale => last *= scale,
-            Some(scale @ (1e4 | 1e6)) if last > 0.0 => (total, last) = (0.0, (total + last) * scale),
+            Some(scale @ (10.0 | 100.0)) if last > 0.0 && last < scale => last *= scale,
+            Some(scale @ (1e3 | 1e4 | 1e6)) if last > 0.0 && total < scale => {
+                (total, last) = (0.0, (total + last) * scale)
+            }
+            Some(scale @ 1e3) if last > 0.0 => last *= scale,
             // Read out digit by digit, as codes are.
             Some(digit) if taken > 0 && last < 10.0 => (total, last) = ((total + last) * 10.0, digit),
             Some(value) => (total, last) = (total + last, value),
         }
         taken += 1;
+    }
+    // "一万二" is twelve thousand, and "三千五" three and a half.
+    if taken > 2 && last < 10.0 && atoms[taken - 1].shape == Shape::Han {
+        last *= ["百", "千", "万"]
+            .iter()
+            .position(|&scale| atoms[taken - 2].text == scale)
+            .map_or(1.0, |n| 10_f64.powi(n as i32 + 1));
     }
     (taken > 0).then_some((total + last, taken))
 }
@@ -155,7 +178,8 @@ mod tests {
 
     #[test]
     fn a_number_is_the_same_however_it_is_written() {
-        for (a, b) in [("25", "twenty five"), ("25", "二十五"), ("5k", "5,000"), ("3万", "thirty thousand")] {
+        for (a, b) in [("25", "twenty five"), ("25", "二十五"), ("5k", "5,000"), ("三万二", "thirty two thousand")]
+        {
             assert!(same(a, b), "{a} {b}");
         }
         for (a, b) in [("0417", "417"), ("3.1", "3.10"), ("12345678901234567890", "12345678901234567891")] {

@@ -1,0 +1,113 @@
+//! The whole judgement, fitted to a toy embedder that knows only which characters a text has.
+
+use std::sync::LazyLock;
+
+use super::{axes::unit, *};
+use crate::model::{Embedder, ModelError, ModelIdentity, Side};
+
+const DIMENSIONS: usize = 32;
+
+static RECONCILER: LazyLock<Reconciler> = LazyLock::new(|| {
+    let identity = ModelIdentity { name: "toy".into(), fingerprint: "toy".into(), dimensions: DIMENSIONS };
+    let fitted = Reconciler::fit(&Toy(identity)).unwrap();
+    serde_json::from_str(&serde_json::to_string(&fitted).unwrap()).unwrap()
+});
+
+struct Toy(ModelIdentity);
+
+impl Embedder for Toy {
+    fn identity(&self) -> &ModelIdentity {
+        &self.0
+    }
+
+    fn embed(&self, _: Side, texts: &[&str]) -> Result<Vec<Vec<f32>>, ModelError> {
+        Ok(texts.iter().map(|text| vector(text)).collect())
+    }
+}
+
+fn vector(text: &str) -> Vec<f32> {
+    let mut counts = vec![0.1; DIMENSIONS];
+    text.chars().for_each(|c| counts[c as usize % DIMENSIONS] += 1.0);
+    unit(counts)
+}
+
+fn claim(text: &str, slot: Option<(&str, bool)>) -> Claim {
+    let slot = slot.map(|(attribute, many)| Slot { subject: "self".into(), attribute: attribute.into(), many });
+    RECONCILER.read(text, &vector(text), slot.as_ref())
+}
+
+fn relate(earlier: &str, later: &str) -> Relation {
+    RECONCILER.relate(&claim(earlier, None), &claim(later, None))
+}
+
+#[test]
+fn wording_alone_settles_plain_pairs() {
+    for (earlier, later, relation) in [
+        ("I live in Berlin.", "I live in Lisbon.", Relation::Replaces),
+        ("I love olives.", "I can't stand olives any more.", Relation::Replaces),
+        ("I prefer window seats.", "I prefer a window seat.", Relation::Duplicate),
+        ("I have a spaniel.", "I have a spaniel named Juno.", Relation::Refines),
+        ("I have a spaniel named Juno.", "I have a spaniel.", Relation::Duplicate),
+        ("I bought a lamp for $30", "I bought a rug for $80", Relation::Coexists),
+        ("我住在上海。", "我弟弟住在广州。", Relation::Coexists),
+    ] {
+        assert_eq!(relate(earlier, later), relation, "{earlier} / {later}");
+    }
+}
+
+#[test]
+fn statements_about_differently_numbered_things_are_both_kept() {
+    for (earlier, later) in [
+        ("Shelf 12 holds the winter stock.", "Shelf 13 holds the winter stock."),
+        ("Ticket OPS-7 is closed.", "Ticket OPS-8 is closed."),
+        ("Plot 41 gets morning sun", "Plot 42 gets morning sun"),
+    ] {
+        assert!(matches!(relate(earlier, later), Relation::Coexists | Relation::Unsure), "{earlier} / {later}");
+    }
+}
+
+#[test]
+fn a_callers_slots_override_the_guess() {
+    let relate = |earlier, a, later, b| RECONCILER.relate(&claim(earlier, Some(a)), &claim(later, Some(b)));
+    let (home, cabin, towns) = (("home", false), ("cabin", false), ("towns", true));
+    assert_eq!(relate("I like Bach.", home, "A red kite.", home), Relation::Replaces);
+    assert_eq!(relate("I live in Berlin.", home, "i live in berlin", home), Relation::Duplicate);
+    assert_eq!(relate("I live in Berlin.", home, "I live in Lisbon.", cabin), Relation::Coexists);
+    assert_eq!(relate("I live in Berlin.", towns, "I live in Lisbon.", towns), Relation::Coexists);
+    assert_eq!(claim("I live in Berlin.", Some(cabin)).slot().unwrap().attribute, "cabin");
+}
+
+#[test]
+fn a_bare_correction_replaces_within_its_thread() {
+    let (earlier, later) = (claim("周末去吃火锅吧", None), claim("算了，还是烧烤吧", None));
+    assert_eq!(RECONCILER.relate_in_thread(&earlier, &later), Relation::Replaces);
+}
+
+#[test]
+fn long_texts_are_duplicates_only_when_all_their_words_agree() {
+    let long = "The boiler was serviced and the filter was changed. ".repeat(300);
+    assert_eq!(relate(&long, &long.to_uppercase()), Relation::Duplicate);
+    assert_eq!(relate(&long, &format!("{long} It leaks.")), Relation::Coexists);
+}
+
+#[test]
+fn texts_that_differ_only_in_a_symbol_are_not_duplicates() {
+    for (earlier, later) in [("The freezer is at -5", "The freezer is at 5"), ("The fee is $30", "The fee is €30")] {
+        assert_ne!(relate(earlier, later), Relation::Duplicate, "{earlier} / {later}");
+    }
+}
+
+#[test]
+fn any_text_is_a_duplicate_of_itself_and_nothing_panics() {
+    let pieces = [
+        "I ", "not ", "我", "万", "九", "'s", "’", "(", "2023", ")", "。", "é", "İ", "🙂", "-", "½", " to ", "\0", "a",
+        "$",
+    ];
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut text = || (0..random.usize(..150)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+    for _ in 0..500 {
+        let (a, b) = (text(), text());
+        assert_eq!(relate(&a, &a), Relation::Duplicate);
+        RECONCILER.relate_in_thread(&claim(&a, None), &RECONCILER.read(&b, &[], None));
+    }
+}
