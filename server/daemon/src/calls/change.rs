@@ -49,7 +49,10 @@ pub(super) fn confirm(service: &Service, request: ConfirmRequest) -> Result<Conf
 
 pub(super) fn forget(service: &Service, request: ForgetRequest) -> Result<ForgetResponse> {
     let scope = service.scope(request.scope)?;
-    let message_ids = read::each(request.message_ids, "message_ids", |id| MessageId::new(&id))?;
+    let message_id = |(n, id): (usize, &String)| {
+        MessageId::new(id).map_err(|invalid| Invalid::new(format!("message_ids[{n}]"), invalid.problem))
+    };
+    let message_ids = request.message_ids.iter().enumerate().map(message_id).collect::<Result<Vec<_>, _>>()?;
     let target = match Level::read(request.entire, "entire")? {
         None => Target::Items { ids: request.ids, message_ids },
         Some(level) if request.ids.is_empty() && message_ids.is_empty() => Target::Entire(level),

@@ -15,6 +15,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use crate::{
     proto::{self, memory_service_server::MemoryService},
+    serve::shutdown::Shutdown,
     wire::{read, status},
 };
 
@@ -25,11 +26,12 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 pub(crate) struct Service {
     engine: Arc<Engine>,
     tenant: TenantId,
+    shutdown: Shutdown,
 }
 
 impl Service {
-    pub fn new(engine: Arc<Engine>) -> Self {
-        Self { engine, tenant: TenantId::default() }
+    pub fn new(engine: Arc<Engine>, shutdown: Shutdown) -> Self {
+        Self { engine, tenant: TenantId::default(), shutdown }
     }
 
     fn scope(&self, scope: Option<proto::Scope>) -> Result<Scope, Invalid> {

@@ -7,34 +7,13 @@ use axum::{
     response::{IntoResponse, Response},
     routing::MethodRouter,
 };
-use recalld_core::{invalid::Invalid, limits};
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::json;
 use tonic::{Code, Status};
 use tonic_types::StatusExt;
 
+use super::body;
 use crate::{calls::Service, wire::status};
-
-/// Fields of the providers' messages that hold nothing to remember. Any other unknown field is refused, as a typo.
-const PASSED_OVER: [&str; 17] = [
-    "annotations",
-    "audio",
-    "cache_control",
-    "container",
-    "function_call",
-    "model",
-    "phase",
-    "provider_specific_fields",
-    "reasoning",
-    "reasoning_content",
-    "refusal",
-    "status",
-    "stop_reason",
-    "stop_sequence",
-    "tool_call_id",
-    "type",
-    "usage",
-];
 
 pub(crate) fn post<In, Out, Answer>(service: Service, call: fn(Service, tonic::Request<In>) -> Answer) -> MethodRouter
 where
@@ -43,48 +22,13 @@ where
     Answer: Future<Output = Result<tonic::Response<Out>, Status>> + Send + 'static,
 {
     axum::routing::post(async move |request: Request| {
-        let answer = match read(request).await {
+        let answer = match body::read(request).await {
             Ok(request) => call(service, tonic::Request::new(request)).await,
             Err(invalid) => Err(status::of(invalid.into())),
         };
         answer.map_or_else(|status| error(&status), |response| reply(StatusCode::OK, response.get_ref()))
     })
-}
-
-async fn read<In: DeserializeOwned>(request: Request) -> Result<In, Invalid> {
-    let declared = request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
-    limits::REQUEST.check("body", declared.unwrap_or(0))?;
-    let cut_off =
-        |_| Invalid::new("body", format!("was cut off, or is over the limit of {} bytes", limits::REQUEST.max));
-    let body = axum::body::to_bytes(request.into_body(), limits::REQUEST.max).await.map_err(cut_off)?;
-    let body = body.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&body);
-    let mut json: Value = serde_json::from_slice(if body.is_empty() { b"{}" } else { body })
-        .map_err(|error| Invalid::new("body", format!("is not JSON in UTF-8: {error}")))?;
-    drop_nulls(&mut json);
-    let messages = json.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten();
-    for message in messages.filter_map(Value::as_object_mut) {
-        message.retain(|field, _| !PASSED_OVER.contains(&field.as_str()));
-        if message.get("content").is_some_and(Value::is_array) && !message.contains_key("blocks") {
-            let blocks = message.remove("content").unwrap_or_default();
-            message.insert("blocks".into(), blocks);
-        }
-    }
-    serde_path_to_error::deserialize(json).map_err(|error| {
-        let field = Some(error.path().to_string()).filter(|path| path != ".");
-        Invalid::new(field.unwrap_or_else(|| "body".into()), error.into_inner().to_string())
-    })
-}
-
-/// In proto3 JSON a null field is an absent one.
-fn drop_nulls(json: &mut Value) {
-    match json {
-        Value::Object(fields) => {
-            fields.retain(|_, value| !value.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(entries) => entries.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
+    .fallback(async || (StatusCode::METHOD_NOT_ALLOWED, error(&Status::unimplemented("send this call as a POST"))))
 }
 
 fn reply(status: StatusCode, body: &impl Serialize) -> Response {

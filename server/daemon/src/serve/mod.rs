@@ -1,9 +1,12 @@
 //! `recalld serve`: one port for gRPC, its health and reflection services, and JSON.
 
+mod body;
+mod chat;
 pub(crate) mod config;
 mod guard;
 pub(crate) mod json;
 mod schedule;
+pub(crate) mod shutdown;
 
 use std::{io::IsTerminal, sync::Arc, time::Duration};
 
@@ -23,6 +26,7 @@ use crate::{
     startup,
 };
 use config::{LogLevel, ServeFlags};
+use shutdown::Shutdown;
 
 /// Calls that are under way at shutdown get this long to finish.
 const GRACE: Duration = Duration::from_secs(10);
@@ -40,8 +44,8 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     let schedule = schedule::start(Arc::clone(&engine), config.upkeep_hours)?;
     let runtime = tokio::runtime::Runtime::new()?;
     let served = runtime.block_on(async {
-        let stop = stop_signal()?;
-        let (router, health) = router(Arc::clone(&engine)).await?;
+        let (stop, shutdown) = (shutdown::signal()?, Shutdown::default());
+        let (router, health) = router(Arc::clone(&engine), shutdown.clone()).await?;
         let listener = tokio::net::TcpListener::from_std(listener)?;
         tracing::info!(address = %listener.local_addr()?, data_dir = %config.data_dir.display(), "ready");
         let (stopping, stopped) = tokio::sync::oneshot::channel();
@@ -55,7 +59,10 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
             health.set_service_status(service, ServingStatus::NotServing).await;
         }
         drop::<tokio::sync::oneshot::Sender<()>>(stopping);
-        if tokio::time::timeout(GRACE, server).await.is_err() {
+        let drained = async {
+            tokio::select! { () = shutdown.drain() => {} _ = server => {} }
+        };
+        if tokio::time::timeout(GRACE, drained).await.is_err() {
             tracing::warn!("some calls did not finish in time, and were cut off");
         }
         anyhow::Ok(())
@@ -66,8 +73,8 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     served
 }
 
-async fn router(engine: Arc<Engine>) -> anyhow::Result<(Router, HealthReporter)> {
-    let service = Service::new(engine);
+async fn router(engine: Arc<Engine>, shutdown: Shutdown) -> anyhow::Result<(Router, HealthReporter)> {
+    let service = Service::new(engine, shutdown.clone());
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_service_status(memory_service_server::SERVICE_NAME, ServingStatus::Serving).await;
     let reflection = || {
@@ -83,6 +90,7 @@ async fn router(engine: Arc<Engine>) -> anyhow::Result<(Router, HealthReporter)>
     let router = (grpc.into_axum_router().merge(service.json_routes()))
         .route("/readyz", get(async || "ready\n"))
         .fallback(json::unknown_path)
+        .layer(axum::middleware::from_fn_with_state(shutdown, shutdown::hold_for_call))
         .layer(axum::middleware::from_fn(guard::local_callers_only));
     Ok((router, reporter))
 }
@@ -105,22 +113,4 @@ fn start_log(level: LogLevel) {
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(at = panic.location().map(ToString::to_string), "a bug caused a panic")
     }));
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {} _ = terminate.recv() => {} }
-    })
-}
-
-#[cfg(windows)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::windows::{ctrl_c, ctrl_close};
-    let (mut interrupt, mut close) = (ctrl_c()?, ctrl_close()?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {} _ = close.recv() => {} }
-    })
 }

@@ -1,6 +1,9 @@
 //! Reads the parts that several requests share.
 
+use std::collections::BTreeMap;
+
 use jiff::{Timestamp, fmt::temporal::Pieces, tz::Offset};
+use pbjson_types::{ListValue, value};
 use recalld_core::{
     blocks,
     id::{MessageId, Owner, ProjectId, SessionId, TenantId, UserId},
@@ -29,7 +32,9 @@ pub(crate) fn scope(tenant: &TenantId, scope: Option<proto::Scope>) -> Result<Sc
 pub(crate) fn moment(text: &str, field: &str) -> Result<Option<Moment>, Invalid> {
     let read = || {
         let offset = Pieces::parse(text).ok()?.to_numeric_offset().filter(|&offset| offset != Offset::UTC);
-        Some(Moment { time: text.parse().ok()?, offset })
+        // jiff also reads signed years and offsets of a day or more, which no client could read back.
+        let is_rfc_3339 = !text.starts_with(['+', '-']) && offset.is_none_or(|offset| offset.seconds().abs() < 86_400);
+        Some(Moment { time: text.parse().ok().filter(|_| is_rfc_3339)?, offset })
     };
     let malformed =
         || Invalid::new(field, "is no RFC 3339 time; write it as 2026-03-01T09:00:00Z or 2026-03-01T09:00:00+08:00");
@@ -83,13 +88,24 @@ pub(crate) fn each<A, B>(
     entries.into_iter().enumerate().map(read).collect()
 }
 
+/// Keys are sorted and whole numbers have no fraction, so that a tool call has the same text whenever it is sent.
+fn json(value: pbjson_types::Value) -> serde_json::Value {
+    match value.kind {
+        None | Some(value::Kind::NullValue(_)) => serde_json::Value::Null,
+        Some(value::Kind::BoolValue(flag)) => flag.into(),
+        Some(value::Kind::NumberValue(number)) if number as i64 as f64 == number => (number as i64).into(),
+        Some(value::Kind::NumberValue(number)) => number.into(),
+        Some(value::Kind::StringValue(text)) => text.into(),
+        Some(value::Kind::ListValue(list)) => list.values.into_iter().map(json).collect(),
+        Some(value::Kind::StructValue(object)) => {
+            BTreeMap::from_iter(object.fields).into_iter().map(|(key, value)| (key, json(value))).collect()
+        }
+    }
+}
+
 pub(crate) fn message(message: proto::NewMessage) -> Result<NewMessage, Invalid> {
-    let json = |list: Option<pbjson_types::ListValue>, field: &str| {
-        let values = list.unwrap_or_default().values.into_iter().map(serde_json::to_value);
-        values.collect::<Result<Vec<_>, _>>().map_err(|error| Invalid::new(field, error.to_string()))
-    };
-    let flat =
-        blocks::flatten(message.content, &json(message.blocks, "blocks")?, &json(message.tool_calls, "tool_calls")?)?;
+    let list = |list: Option<ListValue>| list.unwrap_or_default().values.into_iter().map(json).collect::<Vec<_>>();
+    let flat = blocks::flatten(message.content, &list(message.blocks), &list(message.tool_calls))?;
     Ok(NewMessage {
         id: MessageId::optional(&message.id)?,
         role: Role::parse(&message.role)?,
