@@ -3,7 +3,7 @@
 use std::{
     env, fs,
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::{Child, Command, ExitStatus, Stdio},
     sync::{
         Arc, Mutex, PoisonError, Weak,
         atomic::{AtomicU32, Ordering},
@@ -59,7 +59,7 @@ pub type Reply = (u16, Value);
 pub struct Daemon {
     /// `HOST:PORT`. It changes with each start.
     pub address: String,
-    pub process: Child,
+    process: Mutex<Child>,
     command: Command,
     scratch: TempDir,
     agent: ureq::Agent,
@@ -86,7 +86,7 @@ impl Daemon {
     pub fn spawn(command: impl FnOnce(&Path) -> Command) -> Self {
         let scratch = TempDir::new().unwrap();
         let mut command = command(&scratch.path().join("data"));
-        let process = run_logged(&mut command, scratch.path());
+        let process = run_logged(&mut command, scratch.path()).into();
         let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
         Self { address: String::new(), process, command, scratch, agent }
     }
@@ -99,7 +99,7 @@ impl Daemon {
 
     pub fn wait_until_ready(&mut self) {
         self.address = wait_for("the daemon to be ready", || {
-            assert!(self.process.try_wait().unwrap().is_none(), "the daemon exited:\n{}", self.log());
+            assert!(self.exit_status().is_none(), "the daemon exited:\n{}", self.log());
             Some(self.log().split_once("ready address=")?.1.split_once(' ')?.0.to_owned())
         });
     }
@@ -107,7 +107,7 @@ impl Daemon {
     /// As `kill -9`, followed by a new start that is not waited for.
     pub fn respawn(&mut self) {
         self.kill();
-        self.process = run_logged(&mut self.command, self.scratch.path());
+        self.process = run_logged(&mut self.command, self.scratch.path()).into();
     }
 
     /// As `kill -9`, followed by a new start.
@@ -116,10 +116,21 @@ impl Daemon {
         self.wait_until_ready();
     }
 
-    pub fn kill(&mut self) {
+    pub fn kill(&self) {
+        let mut process = self.process.lock().unwrap_or_else(PoisonError::into_inner);
         // Either fails only if the process is gone already.
-        drop(self.process.kill());
-        drop(self.process.wait());
+        drop(process.kill());
+        drop(process.wait());
+    }
+
+    /// `None` while it runs.
+    pub fn exit_status(&self) -> Option<ExitStatus> {
+        self.process.lock().unwrap().try_wait().unwrap()
+    }
+
+    #[cfg(unix)]
+    pub fn id(&self) -> u32 {
+        self.process.lock().unwrap().id()
     }
 
     pub fn data_dir(&self) -> PathBuf {

@@ -1,0 +1,84 @@
+//! Short ways to write requests and read replies, over either door.
+
+use recalld::proto::memory_service_client::MemoryServiceClient;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tonic::{Status, transport::Channel};
+
+use crate::harness::{Daemon, new_user};
+
+/// The scope of a new user, in the session `s1`.
+pub fn new_scope() -> Value {
+    json!({"user_id": new_user(), "session_id": "s1"})
+}
+
+/// `object` with `fields` written over it.
+pub fn with(object: &Value, fields: Value) -> Value {
+    let mut object = object.clone();
+    object.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    object
+}
+
+/// One text field of each entry.
+#[track_caller]
+pub fn column(entries: &Value, field: &str) -> Vec<String> {
+    entries.as_array().unwrap().iter().map(|entry| entry[field].as_str().unwrap().to_owned()).collect()
+}
+
+/// A proto message from its JSON.
+#[track_caller]
+pub fn proto<T: DeserializeOwned>(json: Value) -> T {
+    serde_json::from_value(json).unwrap()
+}
+
+impl Daemon {
+    /// Stores one memory, and gives its id.
+    #[track_caller]
+    pub fn remember(&self, scope: &Value, memory: Value) -> Value {
+        let reply = self.call("ingest", json!({"scope": scope, "memories": [memory]}));
+        let added = reply["changes"].as_array().unwrap().iter().find(|change| change["action"] == "ACTION_ADDED");
+        added.unwrap_or_else(|| panic!("nothing was added: {reply}"))["id"].clone()
+    }
+
+    #[track_caller]
+    pub fn say(&self, scope: &Value, messages: Value) -> Value {
+        self.call("ingest", json!({"scope": scope, "messages": messages}))
+    }
+
+    #[track_caller]
+    pub fn memories(&self, scope: &Value) -> Value {
+        self.all("list", "memories", json!({"scope": scope})).into()
+    }
+
+    #[track_caller]
+    pub fn messages(&self, scope: &Value) -> Value {
+        self.all("list_messages", "messages", json!({"scope": scope, "page_size": 1000})).into()
+    }
+
+    pub async fn channel(&self) -> Channel {
+        Channel::from_shared(format!("http://{}", self.address)).unwrap().connect().await.unwrap()
+    }
+
+    /// The generated client, with its default limit of 4 MiB on a response.
+    pub async fn client(&self) -> MemoryServiceClient<Channel> {
+        MemoryServiceClient::new(self.channel().await)
+    }
+
+    /// Makes over gRPC the call that `request` would be in JSON. Not for use in async tests.
+    pub fn grpc(&self, call: &str, request: Value) -> Result<Value, Status> {
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            let mut client = self.client().await;
+            macro_rules! by_name {
+                ($($call:ident),*) => {
+                    match call {
+                        $(stringify!($call) => {
+                            Ok(json!(client.$call(tonic::Request::new(proto(request))).await?.into_inner()))
+                        })*
+                        _ => panic!("{call} is not among the calls that the tests make over gRPC"),
+                    }
+                };
+            }
+            by_name!(ingest, recall, update, forget, get, history, list, list_messages)
+        })
+    }
+}
