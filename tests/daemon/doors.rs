@@ -29,7 +29,7 @@ async fn readiness_is_reported_over_http_and_grpc() {
 }
 
 #[tokio::test]
-async fn reflection_resolves_every_service_and_all_that_it_imports() {
+async fn reflection_resolves_every_service_the_error_details_and_all_that_they_import() {
     let daemon = Daemon::shared();
     let mut client = ServerReflectionClient::new(daemon.channel().await);
     let mut ask = async |question| {
@@ -42,6 +42,7 @@ async fn reflection_resolves_every_service_and_all_that_it_imports() {
     };
     let mut wanted: Vec<_> =
         listed.service.into_iter().map(|it| MessageRequest::FileContainingSymbol(it.name)).collect();
+    wanted.push(MessageRequest::FileContainingSymbol("google.rpc.ErrorInfo".into()));
     let mut resolved = HashSet::new();
     while let Some(question) = wanted.pop() {
         let MessageResponse::FileDescriptorResponse(found) = ask(question.clone()).await else {

@@ -146,6 +146,7 @@ fn json_of_the_wrong_shape_is_explained_without_being_quoted() {
         (("ingest", json!({"messages": [{"role": "assistant", "text": "oboe"}]}), "messages[0].text"), "`content`"),
         (("ingest", message(json!({"metadata": {"n": 3}})), "messages[1].metadata.n"), "expected a string"),
         (("ingest", memory(json!({"category": "oboe"})), "memories[0].category"), "CATEGORY_FACT"),
+        (("ingest", memory(json!({"category": 99})), "memories[0].category"), "; expected one of"),
         (("forget", json!({"entire": "ENTIRE_SESSION", "dryrun": true}), "dryrun"), "`dry_run`"),
         (("recall", json!({"query": "bees", "limit": -1}), "limit"), "number"),
         (("recall", json!({"query": "bees", "limit": "oboe"}), "limit"), "number"),

@@ -66,7 +66,7 @@ fn problem(complaint: &str) -> String {
     };
     let expected = match expected.strip_prefix("struct ") {
         Some(message) => format!("an object, a {message}"),
-        None => expected.replace("a sequence", "a list").replace("a map", "an object"),
+        None => expected.trim_start_matches("expected ").replace("a sequence", "a list").replace("a map", "an object"),
     };
     let fault = if fault.starts_with("unknown field") {
         "is an unknown field"

@@ -15,7 +15,7 @@ pub(super) fn adapt(message: &mut Map<String, Value>) {
     // A model's reply gains fields with each release of an SDK, so those cannot be listed.
     let is_reply = message.get("role").is_some_and(|role| role == "assistant")
         && ["content", "tool_calls", "function_call"].iter().any(|&field| message.contains_key(field));
-    if message.get("content").is_some_and(Value::is_array) && !message.contains_key("blocks") {
+    if message.get("content").is_some_and(Value::is_array) && message.get("blocks").is_none_or(Value::is_null) {
         let blocks = message.remove("content").unwrap_or_default();
         message.insert("blocks".into(), blocks);
     }

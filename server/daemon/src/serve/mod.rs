@@ -78,8 +78,11 @@ async fn router(engine: Arc<Engine>, shutdown: Shutdown) -> anyhow::Result<(Rout
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_service_status(memory_service_server::SERVICE_NAME, ServingStatus::Serving).await;
     let reflection = || {
-        let builder = tonic_reflection::server::Builder::configure().register_encoded_file_descriptor_set(DESCRIPTORS);
-        builder.register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            // By this, grpcurl and the like can read an error's details.
+            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
     let grpc = Routes::new(
         memory_service_server::MemoryServiceServer::new(service.clone()).max_decoding_message_size(limits::REQUEST.max),

@@ -24,8 +24,9 @@ fn text(value: Option<impl Display>) -> String {
 
 /// A time with the offset that it was said at.
 fn local(time: Timestamp, utc_offset: i32) -> String {
-    // RFC 3339 has no seconds in an offset, and zones had them before about 1900.
-    if utc_offset == 0 || utc_offset % 60 != 0 {
+    // RFC 3339 has no seconds in an offset, and zones had them before about 1900. Nor has it years before 0,
+    // and Python none before 1, which an offset could push a placeholder date into.
+    if utc_offset == 0 || utc_offset % 60 != 0 || offset(utc_offset).to_datetime(time).year() < 1 {
         time.to_string()
     } else {
         time.display_with_offset(offset(utc_offset)).to_string()
