@@ -1,6 +1,6 @@
 //! What each call does.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
     harness::{Daemon, new_user},
@@ -10,9 +10,9 @@ use crate::{
 #[test]
 fn a_memory_is_stored_recalled_edited_and_erased_through_either_door() {
     let daemon = Daemon::shared();
-    let doors: [&dyn Fn(&str, Value) -> Value; 2] =
-        [&|call, request| daemon.call(call, request), &|call, request| daemon.grpc(call, request).unwrap()];
-    for door in doors {
+    for over_grpc in [false, true] {
+        let door =
+            |call, request| if over_grpc { daemon.grpc(call, request).unwrap() } else { daemon.call(call, request) };
         let scope = new_scope();
         let call = |call, fields| door(call, with(&json!({"scope": scope}), fields));
         call("ingest", json!({"messages": [{"id": "m1", "role": "user", "content": "I'm allergic to peanuts."}]}));
