@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use futures_util::stream;
 use heck::ToSnakeCase;
+use pbjson_types::{FileDescriptorProto, FileDescriptorSet};
 use prost::Message;
-use prost_types::{FileDescriptorProto, FileDescriptorSet};
 use recalld::proto::{DESCRIPTORS, ListUsersRequest, memory_service_server::SERVICE_NAME};
 use serde_json::json;
 use tonic::Code;
