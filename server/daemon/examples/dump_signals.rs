@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::Context;
-use recalld::eval::case::Case;
+use recalld::eval::case::{Case, Question};
 use recalld_core::rank::{Backdrop, Signals};
 use recalld_engine::Recall;
 use recalld_store::DataDir;
@@ -22,8 +22,16 @@ fn main() -> anyhow::Result<()> {
     let engine = recalld::startup::engine(DataDir::lock(&dir)?, models, 256 << 20)?;
     let mut out = BufWriter::new(stdout().lock());
     writeln!(out, "{}", json!({"signals": Signals::NAMES[..], "backdrop": Backdrop::NAMES}))?;
+    let mut unrelated = include_str!("../../core/data/rank/unrelated.txt").lines().skip(1).cycle().map(|query| {
+        Question { query: query.into(), asked_at: String::new(), evidence: Vec::new(), kind: "general".into() }
+    });
     for line in stdin().lines() {
-        let case: Case = serde_json::from_str(&line?)?;
+        let mut case: Case = serde_json::from_str(&line?)?;
+        case.questions.extend(unrelated.by_ref().take(if rerank {
+            0
+        } else {
+            case.questions.len().min(60).div_ceil(2)
+        }));
         let loaded = case.load(&engine)?;
         for question in &case.questions {
             let found = engine.candidates(&Recall { rerank, ..loaded.recall(question)? })?;

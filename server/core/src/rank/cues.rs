@@ -14,13 +14,18 @@ pub(super) enum Cue {
     Listener,
     /// That one, it: the meaning is in an earlier turn.
     Pointer,
-    /// Said, recommended: with `Listener`, the query is about the assistant's own words.
+    /// Said, recommended. It counts only just after a `Listener`: "you said", and not "I told you".
     Told,
+    /// Discussed, conversation.
+    Chat,
     /// Now, latest.
     Present,
 }
 
-const CLASSES: [&str; 5] = ["speaker", "listener", "pointer", "told", "present"];
+const CLASSES: [&str; 6] = ["speaker", "listener", "pointer", "told", "chat", "present"];
+
+/// In bytes: two English words, or six Chinese characters.
+const JUST_AFTER: usize = 18;
 
 /// How many words of each class a text has.
 #[derive(Default)]
@@ -40,14 +45,21 @@ static CHINESE: LazyLock<Vec<(&str, usize)>> =
 
 impl Cues {
     pub(super) fn of(text: &str) -> Self {
-        let mut cues = Self::default();
         let lower = text.to_ascii_lowercase();
-        lower
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter_map(|word| ENGLISH.get(word))
-            .for_each(|&class| cues.0[class] += 1);
+        let words = lower.split(|c: char| !c.is_ascii_alphanumeric());
+        let at = |word: &str| word.as_ptr().addr() - lower.as_ptr().addr();
+        let mut found: Vec<_> = words.filter_map(|word| Some((at(word), *ENGLISH.get(word)?))).collect();
         if text.contains(is_han) {
-            CHINESE.iter().for_each(|&(word, class)| cues.0[class] += text.matches(word).count() as u32);
+            found.extend(
+                CHINESE.iter().flat_map(|&(word, class)| text.match_indices(word).map(move |(at, _)| (at, class))),
+            );
+            found.sort_unstable();
+        }
+        let (mut cues, mut listener) = (Self::default(), None);
+        for (at, class) in found {
+            listener = if class == Cue::Listener as usize { Some(at) } else { listener };
+            cues.0[class] +=
+                u32::from(class != Cue::Told as usize || listener.is_some_and(|listener| at - listener <= JUST_AFTER));
         }
         cues
     }

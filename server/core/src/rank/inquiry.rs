@@ -114,7 +114,10 @@ pub struct Inquiry {
     /// The chance that it asks for advice or for work, to which preferences apply.
     pub advice: f32,
     pub(super) asks_when: bool,
-    pub(super) about_assistant: bool,
+    /// Whether it asks what the assistant said.
+    pub quotes_assistant: bool,
+    /// Whether it refers to an earlier conversation.
+    pub about_past_chat: bool,
     pub(super) about_present: bool,
 }
 
@@ -127,7 +130,8 @@ impl Inquiry {
             personal: head.is_personal(vector),
             advice: sigmoid(head.wants_advice(vector)),
             asks_when: dates::asks_when(&wording.text),
-            about_assistant: cues.has(Cue::Listener) && cues.has(Cue::Told),
+            quotes_assistant: cues.has(Cue::Told),
+            about_past_chat: cues.has(Cue::Chat),
             about_present: cues.has(Cue::Present),
             wording,
         }

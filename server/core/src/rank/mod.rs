@@ -15,5 +15,5 @@ mod weights;
 pub use days::Days;
 pub use inquiry::{Inquiry, Wording, leans_on_context};
 pub use relevance::{Backdrop, RELEVANT, default_cut};
-pub use signals::{Match, Observation, Signals};
+pub use signals::{Kinship, Match, Observation, Signals};
 pub use traits::{Traits, addresses_listener};

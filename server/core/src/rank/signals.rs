@@ -3,10 +3,7 @@
 use std::sync::LazyLock;
 
 use super::{Inquiry, Traits, weights};
-use crate::{
-    memory::{Category, Memory},
-    message::Role,
-};
+use crate::{memory::Memory, message::Role};
 
 /// How one item's own text matches a query.
 ///
@@ -16,9 +13,7 @@ use crate::{
 pub struct Match {
     /// The best passage's meaning.
     pub meaning: f32,
-    /// The same among the passages that are not questions.
-    pub stated_meaning: f32,
-    /// The same among those that are.
+    /// The same among the passages that are questions.
     pub asked_meaning: f32,
     /// The meaning of all passages together.
     pub whole_meaning: f32,
@@ -28,10 +23,21 @@ pub struct Match {
     pub words: f32,
     /// The share of terms that it has.
     pub coverage: f32,
-    /// The greatest share in one passage that is not a question.
-    pub stated_coverage: f32,
-    /// The greatest share in one that is.
+    /// The greatest share in one passage that is a question.
     pub asked_coverage: f32,
+}
+
+/// How near a candidate is to the best few of a first round, each weighed by its score. All are from 0 to about 1.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Kinship {
+    /// In meaning.
+    pub meaning: f32,
+    /// In turns, within one session.
+    pub turns: f32,
+    /// In time, on a scale of three days.
+    pub days: f32,
+    /// The share of those few that are notes or records from one hand, which time ties together better than order.
+    pub logged: f32,
 }
 
 /// All that the engine measured of one candidate. A memory stands where the message that said it does.
@@ -41,24 +47,16 @@ pub struct Observation<'a> {
     pub own: Match,
     /// That of the turn that it replies to.
     pub prompt: Match,
-    /// That of the turn that replies to it.
-    pub reply: Match,
     /// The `words` of the turn before the prompt.
     pub earlier_words: f32,
     /// The share of terms in it and its prompt together.
     pub exchange_coverage: f32,
     /// The share in it and the few turns around it.
     pub window_coverage: f32,
-    /// The share in its whole session, with terms weighed by how few sessions have them, against the best session's.
-    pub session_words: f32,
-    /// The best `words` in its session.
-    pub session_best_words: f32,
     /// The best `meaning` in its session.
-    pub session_best_meaning: f32,
-    /// Its mean closeness to the best few candidates. It finds the other half of an answer.
-    pub likeness_to_best: f32,
-    /// The best item's `coverage`: how much the query's words can be trusted.
-    pub best_coverage: f32,
+    pub session_meaning: f32,
+    /// Its nearness to the best candidates, which finds the rest of an answer.
+    pub kinship: Kinship,
     /// The logarithm of how few items are near the query's dates.
     pub date_rarity: f32,
     /// Whether the query names its speaker and no other.
@@ -67,6 +65,8 @@ pub struct Observation<'a> {
     pub role: Role,
     /// The turns before it, if its session is a dialogue.
     pub turns_before: Option<usize>,
+    /// Its session's BM25, as a share of the best session's.
+    pub session_words: f32,
     /// Facts about its text.
     pub traits: &'a Traits,
     /// The memory that it is, or that its best passage states.
@@ -78,10 +78,8 @@ pub struct Observation<'a> {
 }
 
 impl Observation<'_> {
-    /// Whether it is the kind of thing that advice should respect.
-    fn guides(&self) -> bool {
-        self.memory
-            .is_some_and(|m| matches!(m.category, Category::Preference | Category::Constraint | Category::Instruction))
+    fn is_given(&self) -> bool {
+        self.is_memory && self.memory.is_some_and(|memory| memory.current.origin.message.is_none())
     }
 }
 
@@ -102,58 +100,54 @@ macro_rules! signals {
 }
 
 signals! { |query, seen|
-    meaning: seen.own.meaning,
-    meaning_stated: seen.own.stated_meaning,
-    meaning_whole: seen.own.whole_meaning,
-    meaning_closeness: seen.own.closeness,
+    // The rest of a long message dilutes its one good passage, by at most so much.
+    meaning: seen.own.whole_meaning.max(seen.own.meaning - 1.0),
 
     words: seen.own.words,
+    words_squared: seen.own.words * seen.own.words,
     words_coverage: seen.own.coverage,
-    words_stated: seen.own.stated_coverage,
-    words_when_strong: seen.own.words * seen.best_coverage,
+    words_in_long_query: seen.own.words * (query.wording.terms.len().min(64) as f32 / 8.0).ln_1p(),
 
     turns_question_meaning: seen.prompt.asked_meaning.max(0.0),
     turns_question_words: seen.prompt.asked_coverage,
-    turns_prompt_meaning: seen.prompt.whole_meaning,
-    turns_reply_meaning: seen.reply.whole_meaning,
-    turns_reply_words: seen.reply.words,
     turns_earlier_words: seen.earlier_words,
     turns_exchange_words: seen.exchange_coverage,
     turns_window_words: seen.window_coverage,
 
-    session_words: seen.session_words,
-    session_best_words: seen.session_best_words,
-    session_best_meaning: seen.session_best_meaning,
+    session_meaning: seen.session_meaning,
+    session_words: seen.session_words * (1.0 - query.advice),
     session_opening: seen.turns_before.map_or(0.0, |turns| 1.0 / (1.0 + turns as f32)),
 
-    hop_meaning: seen.likeness_to_best,
+    hop_meaning: seen.kinship.meaning,
+    hop_turns: seen.kinship.turns * (1.0 - seen.kinship.logged) * (1.0 - query.advice),
+    hop_days: seen.kinship.days * seen.kinship.logged * (1.0 - query.advice),
 
-    speaker: seen.by_named_speaker,
-    speaker_assistant: seen.role == Role::Assistant,
-    speaker_assistant_asked_for: seen.role == Role::Assistant && query.about_assistant,
+    speaker_named: seen.by_named_speaker,
+    speaker_not_user: seen.role != Role::User,
+    speaker_assistant_quoted: seen.role == Role::Assistant && query.quotes_assistant,
+    speaker_assistant_in_past_chat: seen.role == Role::Assistant && query.about_past_chat,
 
     time_said_then: query.said_then(seen.traits, 1.0) * seen.date_rarity,
     time_said_near: query.said_then(seen.traits, 7.0),
+    time_said_near_and_matches: query.said_then(seen.traits, 7.0) * seen.own.words,
     time_tells_of_then: query.tells_of_then(seen.traits),
     time_asked_and_told: query.asks_when && seen.traits.tells_when,
     time_told: seen.traits.tells_when,
 
     text_length: seen.traits.length,
+    text_length_for_advice: seen.traits.length * query.advice,
     text_asks: seen.traits.asks,
     text_first_person: seen.traits.first_person,
-    text_particulars: seen.traits.particulars,
     text_new_words: seen.traits.new_words,
 
     topic: query.shares_topic(seen.traits),
     topic_for_advice: query.advice * query.shares_topic(seen.traits),
-    advice_words: query.advice * seen.own.words,
-    advice_length: query.advice * seen.traits.length,
-    advice_guidance: query.advice * f32::from(seen.guides()),
-    advice_assistant: query.advice * f32::from(seen.role == Role::Assistant),
 
-    memory: seen.is_memory,
-    memory_stated: seen.memory.is_some(),
-    memory_importance: seen.memory.map_or(0.0, |memory| f32::from(memory.importance) - 3.0),
+    memory_given: seen.is_given(),
+    memory_mined: seen.is_memory && !seen.is_given(),
+    memory_for_advice: query.advice * seen.memory.map_or(0.0, |memory| memory.confidence),
+    memory_guides_advice: query.advice * f32::from(seen.memory.is_some_and(|memory| memory.category.guides())),
+    memory_importance: seen.memory.map_or(0.0, |memory| (f32::from(memory.importance) - 3.0) / 2.0),
 
     // Bounded by 1 and weighed lightly, so that these break ties and bury nothing.
     tie_recency: query.freshness(seen.traits),

@@ -7,6 +7,7 @@ use super::{
 use crate::{
     dates::{self, Lean},
     item::Item,
+    memory::Category,
     message::Role,
     text::is_question,
     topics::{TopicHead, Topics},
@@ -26,10 +27,9 @@ pub struct Traits {
     pub tells_when: bool,
     /// The share of its passages that are questions.
     pub(super) asks: f32,
-    /// These four are logarithms of counts.
+    /// These three are logarithms of counts.
     pub(super) length: f32,
     pub(super) first_person: f32,
-    pub(super) particulars: f32,
     pub(super) new_words: f32,
 }
 
@@ -48,9 +48,8 @@ impl Traits {
             tells_when: !mentions.is_empty() || dates::tells_when(text),
             dates: mentions.into_iter().take(MOST_DATES).map(|mention| mention.period.into()).collect(),
             asks: questions as f32 / item.passages().len().max(1) as f32,
-            length: (words as f32).ln_1p(),
+            length: (words.min(100) as f32).ln_1p(),
             first_person: (first_person.min(6) as f32).ln_1p(),
-            particulars: (particulars(text).min(6) as f32).ln_1p(),
             new_words: 0.0,
         }
     }
@@ -61,19 +60,14 @@ impl Traits {
     }
 }
 
-/// Counts numbers, and capitals in mid-sentence. A name after a comma is usually only a form of address.
-fn particulars(text: &str) -> usize {
-    let starts = |bytes: &&[u8]| match **bytes {
-        [before, b' ', first, second] if first.is_ascii_uppercase() => {
-            before.is_ascii_lowercase() && second.is_ascii_alphabetic()
-        }
-        [_, before, first, _] => first.is_ascii_digit() && !before.is_ascii_alphanumeric(),
-        _ => false,
-    };
-    text.as_bytes().windows(4).filter(starts).count()
-}
-
 /// Whether a sentence speaks to or about the listener.
 pub fn addresses_listener(sentence: &str) -> bool {
     Cues::of(sentence).has(Cue::Listener)
+}
+
+impl Category {
+    /// Whether it is the kind of thing that advice should respect.
+    pub fn guides(self) -> bool {
+        matches!(self, Self::Preference | Self::Constraint | Self::Instruction)
+    }
 }

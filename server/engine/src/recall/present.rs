@@ -100,12 +100,8 @@ impl<'a> Presenter<'a> {
             }
         };
         ranked.hit.signals = candidate.signals;
-        ranked.prompt = candidate.said_at.and_then(|(doc, _)| {
-            let turns = &held.threads[held.entry(doc).thread].turns;
-            let before =
-                turns[..turns.binary_search(&doc).ok()?].last().filter(|&&before| sight.sees[before as usize])?;
-            Some(Arc::clone(&held.entry(*before).item))
-        });
+        let before = candidate.turn.and_then(|(thread, position)| held.threads[thread].turns[..position].last());
+        ranked.prompt = before.filter(|&&doc| sight.sees[doc as usize]).map(|&doc| Arc::clone(&held.entry(doc).item));
         let doubted = ranked.hit.memory_ids.iter().flat_map(|&id| held.doubters(id).rev());
         let newer = doubted.filter(|&doc| sight.sees[doc as usize]).map(|doc| held.entry(doc).item.id()).next();
         ranked.yields_to = ranked.hit.replacement.as_ref().map(|item| item.id()).or(newer);

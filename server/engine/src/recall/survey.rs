@@ -90,8 +90,8 @@ impl<'a> Survey<'a> {
         let unmatched =
             |weight: f32, is_pair: bool| if is_pair { 0.0 } else { weight * Words::rarity(1, sight.docs.len()) };
         let mut total = 0.0;
-        let (mut counts, mut threads, mut thread_counts) =
-            (Vec::<(Doc, f32)>::new(), Vec::new(), vec![0.0; held.threads.len()]);
+        let mut counts: Vec<(Doc, f32)> = Vec::new();
+        let (mut threads, mut thread_counts) = (Vec::new(), vec![0.0; held.threads.len()]);
         for (rows, weight, term) in terms {
             if self.shares.len() == Terms::BITS as usize {
                 break;
@@ -176,10 +176,23 @@ impl<'a> Survey<'a> {
                 for &doc in docs.iter().filter(|&&doc| self.sight.sees[doc as usize]) {
                     let (entry, own) = (held.entry(doc), own(doc));
                     let traits = &entry.indexed.traits;
-                    let mut score = own + carried * before + thread_words + 2.0 * inquiry.shares_topic(traits);
-                    score += f32::from(self.by_named_speaker(doc)) * 1.5 + f32::from(entry.item.role() == Role::User);
+                    let mut score = own
+                        + carried * before
+                        + 1.5 * thread_words * (1.0 - inquiry.advice)
+                        + (0.5 + 2.5 * inquiry.advice) * inquiry.shares_topic(traits);
+                    score += f32::from(self.by_named_speaker(doc)) * 1.5
+                        + if entry.item.role() == Role::Assistant
+                            && !(inquiry.quotes_assistant || inquiry.about_past_chat)
+                        {
+                            -1.5
+                        } else {
+                            0.0
+                        };
+                    score += 2.5
+                        * inquiry.advice
+                        * f32::from(entry.item.memory().is_some_and(|memory| memory.category.guides()));
                     if inquiry.is_dated() {
-                        score += 1.5 * (inquiry.said_then(traits, 3.0) + inquiry.tells_of_then(traits));
+                        score += 3.0 * inquiry.said_then(traits, 5.0) + inquiry.tells_of_then(traits);
                     }
                     rough.push((score, doc));
                     before = own;

@@ -1,0 +1,103 @@
+//! Times the encoder and the engine in process, and prints the figures as JSON. `speed.py` runs it beside its peers.
+//!
+//! It reads `{"model", "messages", "queries"}` on standard input. A message is `[session, speaker, text]`.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Instant,
+};
+
+use recalld::eval::case::{Case, Question, Turn};
+use recalld_core::model::{Embedder, ModelError, ModelIdentity, Models, Side};
+use recalld_store::DataDir;
+use serde::Deserialize;
+use serde_json::json;
+
+#[derive(Deserialize)]
+struct Input {
+    model: String,
+    messages: Vec<(String, Option<String>, String)>,
+    queries: Vec<String>,
+}
+
+/// Counts the time spent in the encoder, so that the rest of a call can be told apart from it.
+struct Timed {
+    embedder: Arc<dyn Embedder>,
+    nanoseconds: AtomicU64,
+}
+
+impl Embedder for Timed {
+    fn identity(&self) -> &ModelIdentity {
+        self.embedder.identity()
+    }
+
+    fn embed(&self, side: Side, texts: &[&str]) -> Result<Vec<Vec<f32>>, ModelError> {
+        let started = Instant::now();
+        let vectors = self.embedder.embed(side, texts);
+        self.nanoseconds.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
+        vectors
+    }
+}
+
+fn seconds<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<f64, E> {
+    let started = Instant::now();
+    work().map(|_| started.elapsed().as_secs_f64())
+}
+
+fn median_ms(mut seconds: Vec<f64>) -> f64 {
+    seconds.sort_by(f64::total_cmp);
+    seconds[seconds.len() / 2] * 1e3
+}
+
+fn case(input: &Input, user: String, role: &str) -> Case {
+    let turns = input.messages.iter().enumerate().map(|(n, (session, name, content))| Turn {
+        id: n.to_string(),
+        session_id: session.clone(),
+        role: role.into(),
+        name: name.clone(),
+        content: content.clone(),
+        time: String::new(),
+    });
+    Case { user_id: user, messages: turns.collect(), memories: Vec::new(), questions: Vec::new() }
+}
+
+fn main() -> anyhow::Result<()> {
+    let input: Input = serde_json::from_reader(std::io::stdin().lock())?;
+    let models = recalld_infer::load(&recalld_infer::Options { embedder: input.model.clone(), ..Default::default() })?;
+    let texts: Vec<&str> = input.messages.iter().map(|(.., text)| text.as_str()).collect();
+    models.embedder.embed(Side::Passage, &texts[..texts.len().min(32)])?;
+    let one_query = input.queries.iter().map(|query| seconds(|| models.embedder.embed(Side::Query, &[query])));
+    let query_ms = median_ms(one_query.collect::<Result<_, _>>()?);
+    let bulk = seconds(|| models.embedder.embed(Side::Passage, &texts))?;
+
+    let timed = Arc::new(Timed { embedder: models.embedder, nanoseconds: AtomicU64::new(0) });
+    let (folder, models) = (tempfile::tempdir()?, Models { embedder: timed.clone(), ..models });
+    let engine = recalld::startup::engine(DataDir::lock(folder.path())?, models, 1 << 30)?;
+    // The assistant's turns are stored and indexed alike, but embedded whole and never judged.
+    let (mut judged, mut unjudged) = (Vec::new(), Vec::new());
+    for round in 0..3 {
+        judged.push(seconds(|| case(&input, format!("judged-{round}"), "user").load(&engine))?);
+        unjudged.push(seconds(|| case(&input, format!("unjudged-{round}"), "assistant").load(&engine))?);
+    }
+
+    let loaded = case(&input, "judged-0".into(), "user").load(&engine)?;
+    let mut beyond_encoder = Vec::new();
+    for query in &input.queries {
+        let question =
+            Question { query: query.clone(), asked_at: String::new(), evidence: Vec::new(), kind: String::new() };
+        let recall = loaded.recall(&question)?;
+        timed.nanoseconds.store(0, Relaxed);
+        beyond_encoder.push(seconds(|| engine.recall(&recall))? - timed.nanoseconds.load(Relaxed) as f64 / 1e9);
+    }
+    let figures = json!({
+        "query_ms": query_ms,
+        "texts_per_s": texts.len() as f64 / bulk,
+        "search_rank_and_context_ms": median_ms(beyond_encoder),
+        "judgement_share": 1.0 - median_ms(unjudged) / median_ms(judged),
+    });
+    println!("{figures}");
+    Ok(())
+}
