@@ -117,8 +117,8 @@ impl Engine {
         // Taken out first, so that a failed commit or a panic leaves the cell empty and the next request reloads.
         let mut slot = Upgradable::upgrade(slot);
         let mut held = slot.take().expect("no other writer has run");
-        landing.apply(&mut held, committed?);
-        if held.index.is_mostly_dead() {
+        let landed = committed.map(|revision| landing.apply(&mut held, revision));
+        if landed.is_err() || held.index.is_mostly_dead() {
             self.save_usage_of(owner, &held);
         } else {
             *slot = Some(held);
@@ -126,6 +126,7 @@ impl Engine {
         let bytes = slot.as_ref().map_or(0, Holdings::bytes);
         drop(slot);
         self.resize(owner, bytes);
+        landed?;
         Ok(outcome)
     }
 
