@@ -4,7 +4,7 @@ use jiff::{Timestamp, civil::Date, tz::Offset};
 
 use crate::{
     id::ItemId,
-    memory::{Category, Memory},
+    memory::{Category, Memory, Tier},
     message::{Message, Metadata, Passage, Role},
     scope::Place,
 };
@@ -134,7 +134,7 @@ impl Filter {
     pub fn passes(&self, place: &Place, item: &Item) -> bool {
         let memory = item.memory();
         (self.all_projects || place.sees(item.place()))
-            && memory.is_none_or(|memory| memory.tier != crate::memory::Tier::Working || memory.place == *place)
+            && memory.is_none_or(|memory| memory.tier != Tier::Working || memory.place == *place)
             && self.kind.is_none_or(|kind| kind == item.kind())
             && (self.categories.is_empty() || memory.is_some_and(|memory| self.categories.contains(&memory.category)))
             && self.since.is_none_or(|since| memory.map_or(item.time(), |memory| memory.confirmed_at) >= since)

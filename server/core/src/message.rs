@@ -6,9 +6,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    credentials,
     id::{ItemId, MessageId},
     invalid::Invalid,
     limits,
+    memory::Origin,
     scope::Place,
     vector::Vector,
 };
@@ -56,13 +58,16 @@ impl Role {
 pub struct Metadata(BTreeMap<String, String>);
 
 impl Metadata {
-    /// Takes labels within the limits.
+    /// Takes labels within the limits, and masks the credentials in them.
     pub fn new(entries: impl IntoIterator<Item = (String, String)>) -> Result<Self, Invalid> {
-        let entries = BTreeMap::from_iter(entries);
-        limits::METADATA_ENTRIES.check("metadata", entries.len())?;
-        let metadata = Self(entries);
-        limits::METADATA.check("metadata", metadata.bytes())?;
-        Ok(metadata)
+        let given = Self(BTreeMap::from_iter(entries));
+        given.check()?;
+        Ok(Self(given.0.iter().map(|(key, value)| masked(key, value)).collect()))
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        limits::METADATA_ENTRIES.check("metadata", self.0.len())?;
+        limits::METADATA.check("metadata", self.bytes())
     }
 
     /// Whether every entry of `wanted` is here.
@@ -70,11 +75,20 @@ impl Metadata {
         wanted.0.iter().all(|(key, value)| self.0.get(key) == Some(value))
     }
 
-    /// Takes the entries of `newer` over its own, if all fit within the limits.
-    pub fn update(&mut self, newer: &Self) {
-        if let Ok(both) = Self::new(self.entries().chain(newer.entries())) {
-            *self = both;
+    /// Takes the entries of `newer` over its own, if all fit within the limits, and gives the keys that changed.
+    pub fn update(&mut self, newer: &Self) -> Vec<String> {
+        let both = Self(self.entries().chain(newer.entries()).collect());
+        if both.check().is_err() {
+            return Vec::new();
         }
+        let before = std::mem::replace(self, both);
+        newer.entries().filter(|(key, value)| before.0.get(key) != Some(value)).map(|(key, _)| key).collect()
+    }
+
+    /// The entries whose keys are `wanted`.
+    #[must_use]
+    pub fn only(&self, wanted: impl Fn(&str) -> bool) -> Self {
+        Self(self.entries().filter(|(key, _)| wanted(key)).collect())
     }
 
     /// The entries, in key order.
@@ -91,6 +105,14 @@ impl Metadata {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+}
+
+/// The value is read after its key, since a key such as `password` may be all that gives it away.
+fn masked(key: &str, value: &str) -> (String, String) {
+    let (key, value) = (credentials::mask(key), credentials::mask(value));
+    let label = format!("{key}: ");
+    let value = credentials::mask(&format!("{label}{value}")).strip_prefix(&label).unwrap_or(&value).to_owned();
+    (key.into_owned(), value)
 }
 
 /// A stretch of an item's text that is searched as one: a sentence, or a few.
@@ -152,6 +174,11 @@ pub struct Message {
 }
 
 impl Message {
+    /// Itself, as the source of a memory.
+    pub fn origin(&self) -> Origin {
+        Origin { session: self.place.session.clone(), message: Some(self.id), time: self.time }
+    }
+
     /// The passages that are a source of `memory`.
     pub fn stating(&self, memory: ItemId) -> impl Iterator<Item = &Passage> {
         self.passages.iter().filter(move |passage| passage.states.contains(&memory))

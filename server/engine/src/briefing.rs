@@ -9,15 +9,16 @@ use recalld_core::{
     context::{Block, Heading, Language},
     hit::Hit,
     id::ItemId,
-    memory::{Category, Memory, Section, Status, Tier},
+    memory::{Category, Memory, Status, Tier},
     message::Role,
     scope::{Place, Scope},
     settings::Strength,
     text::excerpt,
 };
+use rustc_hash::FxHashSet;
 
 use crate::{
-    Engine,
+    Engine, board,
     browse::Described,
     error::Result,
     holdings::{Entry, Holdings},
@@ -30,9 +31,8 @@ const TURNS_BYTES: usize = 2400;
 /// More memories than this fit no sensible budget, so no more are tried.
 const MOST_LINES: usize = 200;
 const PROFILE_TOKENS: usize = 500;
-
-/// A session's working memory, each entry with its section, oldest first.
-pub type Board = Vec<(Section, Described)>;
+/// The board may take this many tokens even when that is more than its share of a small budget.
+const BOARD_TOKENS: usize = 150;
 
 /// The long-term memories that matter most.
 #[derive(Debug, Default)]
@@ -70,19 +70,13 @@ pub struct Briefing {
 }
 
 impl Engine {
-    /// The session's board.
-    pub fn board(&self, scope: &Scope) -> Result<Board> {
-        scope.require_session()?;
-        self.read(&scope.owner, |held| {
-            let memories = on_board(held, &scope.place, self.clock.now()).filter_map(|entry| entry.item.memory());
-            Ok(memories.filter_map(|memory| Some((section(memory)?, self.describe(held, memory)))).collect())
-        })
-    }
-
     /// The user's profile, as the scope's project sees it.
     pub fn profile(&self, scope: &Scope, token_budget: Option<usize>) -> Result<Profile> {
         let budget = token_budget.unwrap_or(PROFILE_TOKENS);
         self.read(&scope.owner, |held| {
+            if held.account.settings.strength == Strength::Off {
+                return Ok(Profile::default());
+            }
             let mut hits = lasting(held, &scope.place, self.clock.now(), |memory| memory.tier == Tier::LongTerm);
             let mut block = Block::new(language_of(&hits), Date::ZERO, budget);
             block.fill(&mut hits, budget, |_| Heading::Profile);
@@ -99,14 +93,9 @@ impl Engine {
             if held.account.settings.strength == Strength::Off {
                 return Ok((Briefing::default(), None));
             }
-            let mut board: Vec<_> = on_board(held, place, now).map(whole).collect();
-            // What was laid down first is what a long task forgets, so the task and its constraints go oldest first.
-            let order = |memory: &Memory| {
-                (section(memory), (section(memory) > Some(Section::Constraint)).then_some(Reverse(memory.confirmed_at)))
-            };
-            board.sort_by_key(|hit| hit.item.memory().map(order));
-            board.truncate(MOST_LINES);
-            let elsewhere = |memory: &Memory| board.iter().all(|hit| hit.item.id() != memory.id);
+            let board: Vec<_> = board::by_worth(held, place, now).into_iter().take(MOST_LINES).map(whole).collect();
+            let on_board: FxHashSet<ItemId> = board.iter().map(|hit| hit.item.id()).collect();
+            let elsewhere = |memory: &Memory| !on_board.contains(&memory.id);
             let is_instruction = |memory: &Memory| memory.category == Category::Instruction;
             let instructions = lasting(held, place, now, |memory| is_instruction(memory) && elsewhere(memory));
             let profile = lasting(held, place, now, |memory| {
@@ -127,9 +116,9 @@ impl Engine {
         });
         let today = self.read(&recall.scope.owner, |held| Ok(self.today(held, &recall)))?;
         let mut block = Block::new(language, today, recall.token_budget);
-        let share = |percent: usize, block: &Block| block.left() * percent / 100;
-        let heading = |hit: &Hit| hit.item.memory().and_then(section).map_or(Heading::Task, Heading::from);
-        block.fill(&mut brief.board, share(45, &block), heading);
+        let share = |percent: usize, block: &Block| block.left().saturating_mul(percent) / 100;
+        let heading = |hit: &Hit| hit.item.memory().and_then(board::section).map_or(Heading::Task, Heading::from);
+        block.fill(&mut brief.board, share(45, &block).max(BOARD_TOKENS), heading);
         block.fill(&mut brief.instructions, share(25, &block), |_| Heading::Instructions);
         block.fill(&mut brief.recent_turns, share(45, &block), |_| Heading::RecentTurns);
         brief.recent_turns.reverse();
@@ -160,29 +149,15 @@ fn language_of(hits: &[Hit]) -> Language {
     Language::of(&hits.iter().take(10).map(|hit| hit.content.as_str()).collect::<String>())
 }
 
-/// Where a memory stands on its session's board. A lasting constraint or decision binds the task that it was said in.
-fn section(memory: &Memory) -> Option<Section> {
-    memory.section.or(match (memory.category, memory.tier) {
-        (Category::Constraint, _) => Some(Section::Constraint),
-        (Category::Decision, _) | (_, Tier::Working) => Some(Section::Decision),
-        _ => None,
-    })
-}
-
-fn on_board<'a>(held: &'a Holdings, place: &Place, now: Timestamp) -> impl Iterator<Item = &'a Entry> {
-    let memories =
-        held.thread(place).filter(|_| place.session.is_some()).into_iter().flat_map(|thread| &thread.memories);
-    let is_on = move |memory: &Memory| memory.status(now) == Status::Active && section(memory).is_some();
-    memories.map(|&doc| held.entry(doc)).filter(move |entry| entry.item.memory().is_some_and(is_on))
-}
-
 /// The active memories beyond any session that are `wanted`, the most important first.
 fn lasting(held: &Holdings, place: &Place, now: Timestamp, wanted: impl Fn(&Memory) -> bool) -> Vec<Hit> {
     let is_open = |memory: &Memory| {
         memory.tier != Tier::Working && memory.status(now) == Status::Active && place.sees(&memory.place)
     };
     let mut found: Vec<_> = held.memories().filter(|(_, memory)| is_open(memory) && wanted(memory)).collect();
-    found.sort_by_key(|(_, memory)| Reverse((memory.pinned, memory.importance, memory.confirmed_at)));
+    found.sort_by_cached_key(|(entry, memory)| {
+        Reverse((memory.pinned, memory.importance, memory.confirmed_at, entry.key))
+    });
     found.into_iter().take(MOST_LINES).map(|(entry, _)| whole(entry)).collect()
 }
 

@@ -7,7 +7,7 @@ use recalld_core::{
     fitted::Fitted,
     id::ItemId,
     item::Item,
-    memory::{Action, Memory},
+    memory::{Action, Memory, Status},
     message::Message,
     settings::Settings,
 };
@@ -28,6 +28,10 @@ pub(crate) struct Draft<'a> {
     items: FxHashMap<ItemId, Option<Item>>,
     /// The ids of new items, in order.
     pub added: Vec<ItemId>,
+    /// For each memory, those that this write made its predecessors.
+    succeeded: FxHashMap<ItemId, Vec<ItemId>>,
+    /// The memories on which this write opened a question, or heard again while one was open.
+    pub questioned: Vec<ItemId>,
     pub forgotten: Vec<u128>,
     pub settings: Option<Settings>,
     pub changes: Vec<Change>,
@@ -40,6 +44,8 @@ impl<'a> Draft<'a> {
             now,
             items: FxHashMap::default(),
             added: Vec::new(),
+            succeeded: FxHashMap::default(),
+            questioned: Vec::new(),
             forgotten: Vec::new(),
             settings: None,
             changes: Vec::new(),
@@ -102,7 +108,32 @@ impl<'a> Draft<'a> {
     pub fn supersede(&mut self, id: ItemId, successor: ItemId, time: Timestamp, reason: &'static str) {
         let now = self.now;
         self.edit_memory(id).supersede(successor, time, now);
+        self.succeeded.entry(successor).or_default().push(id);
         self.report(Action::Superseded, id, reason);
+    }
+
+    /// Gives a memory that is already superseded an earlier successor.
+    pub fn cut_short(&mut self, id: ItemId, successor: ItemId, time: Timestamp) {
+        let past = self.edit_memory(id);
+        let former = past.superseded_by.replace(successor);
+        (past.valid_until, past.revision) = (Some(time), past.revision + 1);
+        if let Some(others) = former.and_then(|former| self.succeeded.get_mut(&former)) {
+            others.retain(|&other| other != id);
+        }
+        self.succeeded.entry(successor).or_default().push(id);
+    }
+
+    /// The superseded memories that `memory` directly replaced.
+    pub fn predecessors(&self, memory: ItemId) -> impl Iterator<Item = &Memory> {
+        let stored = self.held.predecessors(memory).map(|past| past.id);
+        let all = stored.chain(self.succeeded.get(&memory).into_iter().flatten().copied());
+        all.filter_map(|id| self.memory(id))
+            .filter(move |past| past.superseded_by == Some(memory) && past.current.status == Status::Superseded)
+    }
+
+    /// Takes the report of what has changed.
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        std::mem::take(&mut self.changes)
     }
 
     pub fn report(&mut self, action: Action, id: ItemId, reason: &'static str) {

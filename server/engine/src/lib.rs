@@ -4,21 +4,25 @@
 //! an operation reaches data only through those, so it cannot see another user. A write works on a `draft`, which is
 //! committed whole and only then applied to the holdings. Every call blocks.
 
+mod board;
 mod briefing;
 mod browse;
 mod cache;
 mod change;
 mod clock;
+mod confirm;
 mod diagnose;
 mod draft;
+mod echoes;
 mod error;
 mod forget;
 mod holdings;
 mod index;
 mod ingest;
-mod kin;
+mod ledger;
 mod recall;
 mod record;
+mod settings;
 mod update;
 mod upkeep;
 
@@ -27,7 +31,8 @@ use std::sync::Arc;
 use recalld_core::{fitted::Fitted, model::Models};
 use recalld_store::Store;
 
-pub use briefing::{Board, Briefing, BriefingRequest, Profile};
+pub use board::Board;
+pub use briefing::{Briefing, BriefingRequest, Profile};
 pub use browse::{Described, History, Page, Paging, Quote, Summary};
 pub use change::{Change, Question};
 pub use clock::{Clock, Moment, SystemClock};

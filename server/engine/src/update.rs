@@ -1,14 +1,12 @@
-//! The changes that a caller makes by hand: Update, Confirm, EndSession and the user's settings.
+//! Update: a caller's changes to one memory.
 
 use jiff::Timestamp;
 use recalld_core::{
     credentials,
-    id::{ItemId, Owner},
     invalid::Invalid,
-    memory::{Action, Category, Memory, Origin, Section, Slot, Status, Tier},
-    message::Metadata,
-    scope::Scope,
-    settings::{self, Settings},
+    memory::{Action, Category, Memory, Origin, Section, Slot, Status, Tier, Witness},
+    message::{Metadata, Passage},
+    scope::{Place, Scope},
     text::Grain,
 };
 
@@ -16,12 +14,8 @@ use crate::{
     Engine,
     browse::Described,
     cache::Mode,
-    change::{Change, Question},
-    draft::Draft,
+    echoes::Echoes,
     error::{Error, Result},
-    forget::echoes,
-    holdings::Thread,
-    kin::Ledger,
 };
 
 /// New values for a memory's fields. `None` leaves a field alone.
@@ -66,11 +60,8 @@ impl Engine {
     pub fn update(&self, scope: &Scope, id: &str, edit: Edit, expected_revision: Option<u32>) -> Result<Described> {
         edit.check()?;
         let content = edit.content.as_deref().map(|content| credentials::mask(content).into_owned());
-        let words = content
-            .as_ref()
-            .map(|content| self.passages([(content.as_str(), Grain::Chunk)].into_iter()))
-            .transpose()?;
-        let words = content.zip(words.and_then(|mut all| all.pop()));
+        let passages = self.passages(content.iter().map(|content| (content.as_str(), Grain::Chunk)))?.pop();
+        let words = content.zip(passages);
         self.write(&scope.owner, Mode::Commit, |draft| {
             let (held, now) = (draft.held, draft.now);
             let before = held.named_memory(&scope.place, id)?;
@@ -81,30 +72,17 @@ impl Engine {
             }
             let memory = draft.edit_memory(before.id);
             if let Some(words) = words.filter(|(content, _)| content != before.content()) {
-                // An archived memory's last action says why it is archived, which an edit does not change.
-                let action =
-                    if before.current.status == Status::Archived { before.current.action } else { Action::Edited };
-                memory.reword(action, words, Origin { session: None, message: None, time: now }, now);
-                memory.vouch(None);
-                (memory.edited_at, memory.confirmed_at, memory.confidence) = (Some(now), now, 1.0);
-                memory.tier = if memory.tier == Tier::Working { Tier::Working } else { Tier::LongTerm };
+                correct(memory, words, &scope.place, now);
             }
             let status = edit.status.filter(|&status| status != before.status(now));
             apply(memory, edit)?;
-            if !memory.slot_given {
-                memory.slot = Ledger::new(self, held, &scope.place).claim(memory).slot().cloned();
-            }
+            self.guess_slot(memory);
             match status {
-                Some(Status::Active) => draft.edit_memory(before.id).restore(now),
+                Some(Status::Active) if before.current.status == Status::Pending => self.approve(draft, before.id),
+                Some(Status::Active) => memory.restore(now),
                 Some(_) if before.tier == Tier::Working => draft.archive(before.id, Action::Finished, ""),
-                Some(_) => {
-                    draft.archive(before.id, Action::Retracted, "");
-                    echoes::hide(draft, before.id);
-                }
+                Some(_) => Echoes::default().retract(draft, before.id, ""),
                 None => {}
-            }
-            if status == Some(Status::Active) && before.current.status == Status::Pending {
-                self.settle_confirmed(draft, before.id);
             }
             let memory = draft.edit_memory(before.id);
             memory.revision = memory.revision.max(before.revision + 1);
@@ -113,104 +91,47 @@ impl Engine {
         })
     }
 
-    /// Acts on the user's answer to the question that is open on a memory.
-    pub fn confirm(&self, scope: &Scope, id: &str, yes: bool) -> Result<Vec<Change>> {
-        self.write(&scope.owner, Mode::Commit, |draft| {
-            let (held, now) = (draft.held, draft.now);
-            let memory = held.named_memory(&scope.place, id)?;
-            let unasked = || Invalid::new("id", "no question is open on this memory; use Update to change it");
-            match (Question::about(memory, |id| held.memory(id)).ok_or_else(unasked)?.earlier, yes) {
-                (None, true) => {
-                    draft.edit_memory(memory.id).restore(now);
-                    draft.report(Action::Restored, memory.id, "the user said yes");
-                    self.settle_confirmed(draft, memory.id);
-                }
-                (None, false) => draft.archive(memory.id, Action::Retracted, "the user said no"),
-                (Some(earlier), still_true) => {
-                    let later = draft.edit_memory(memory.id);
-                    (later.doubts, later.revision) = (None, later.revision + 1);
-                    if still_true {
-                        draft.report(Action::Reinforced, earlier, "the user said that it is still true");
-                    } else {
-                        draft.supersede(
-                            earlier,
-                            memory.id,
-                            memory.confirmed_at,
-                            "the user said that it is no longer true",
-                        );
-                    }
-                }
-            }
-            Ok(std::mem::take(&mut draft.changes))
-        })
+    /// Reads a memory's slot off its words, unless a caller set it.
+    pub(crate) fn guess_slot(&self, memory: &mut Memory) {
+        if !memory.slot_given {
+            let claim = self.fitted.reconciler.read(memory.content(), &memory.passages[0].vector.unit(), None);
+            memory.slot = claim.slot().cloned();
+        }
     }
+}
 
-    /// A memory replaces nothing while it is pending, so that is done once it has its yes.
-    fn settle_confirmed(&self, draft: &mut Draft, id: ItemId) {
-        let said_at = draft.held.memory(id).map(|pending| pending.confirmed_at);
-        let memory = draft.edit_memory(id);
-        (memory.tier, memory.confirmed_at) = (Tier::LongTerm, said_at.unwrap_or(memory.confirmed_at));
-        let memory = memory.clone();
-        let ledger = Ledger::new(self, draft.held, &memory.place);
-        let claim = ledger.claim(&memory);
-        let related = ledger.relations(draft, &memory, &claim);
-        ledger.resolve_conflicts(draft, id, &claim, &related);
-    }
-
-    /// Archives the session's working memories.
-    pub fn end_session(&self, scope: &Scope) -> Result<Vec<Change>> {
-        scope.require_session()?;
-        self.write(&scope.owner, Mode::Commit, |draft| {
-            draft
-                .held
-                .thread(&scope.place)
-                .into_iter()
-                .for_each(|thread| archive_board(draft, thread, "its session ended"));
-            Ok(std::mem::take(&mut draft.changes))
-        })
-    }
-
-    /// The user's settings.
-    pub fn settings(&self, owner: &Owner) -> Result<Settings> {
-        self.read(owner, |held| Ok(held.account.settings.clone()))
-    }
-
-    /// Changes the user's settings, and gives them as they then stand.
-    pub fn update_settings(&self, owner: &Owner, change: impl FnOnce(&mut Settings)) -> Result<Settings> {
-        self.write(owner, Mode::Commit, |draft| {
-            let mut changed = draft.held.account.settings.clone();
-            change(&mut changed);
-            settings::time_zone(&changed.time_zone).map_err(|invalid| invalid.within("settings"))?;
-            Ok(draft.settings.insert(changed).clone())
-        })
+/// Gives a memory a caller's words. They are a source of their own, and belong to the caller's session if it has one.
+fn correct(memory: &mut Memory, words: (String, Vec<Passage>), place: &Place, now: Timestamp) {
+    let session = place.session.clone().filter(|_| place.project == memory.place.project);
+    let origin = Origin { session, message: None, time: now };
+    memory.vouch(Witness { content: words.0.clone(), origin: origin.clone() });
+    // An archived memory's last action says why it is archived, which an edit does not change.
+    let action = if memory.current.status == Status::Archived { memory.current.action } else { Action::Edited };
+    memory.reword(action, words, origin, now);
+    (memory.edited_at, memory.confirmed_at, memory.confidence) = (Some(now), now, 1.0);
+    if memory.tier == Tier::Provisional {
+        memory.tier = Tier::LongTerm;
     }
 }
 
 /// Writes the fields that have no consequences beyond the memory itself.
 fn apply(memory: &mut Memory, edit: Edit) -> Result<(), Invalid> {
+    let tier = edit.tier.or(edit.section.flatten().and(Some(Tier::Working)));
+    if tier == Some(Tier::Working) && memory.place.session.is_none() {
+        return Err(Invalid::new("tier", "a working memory belongs to a session, and this memory has none"));
+    }
     memory.category = edit.category.unwrap_or(memory.category);
     memory.importance = edit.importance.unwrap_or(memory.importance);
     memory.pinned = edit.pinned.unwrap_or(memory.pinned);
     memory.expires_at = edit.expires_at.unwrap_or(memory.expires_at);
-    memory.tier = edit.tier.or(edit.section.flatten().map(|_| Tier::Working)).unwrap_or(memory.tier);
+    memory.tier = tier.unwrap_or(memory.tier);
     memory.section = edit.section.unwrap_or(memory.section).filter(|_| memory.tier == Tier::Working);
     if let Some(metadata) = edit.metadata {
+        memory.labelled_by.retain(|key, _| metadata.includes(&memory.metadata.only(|own| own == key)));
         memory.metadata = metadata;
     }
     if let Some(slot) = edit.slot {
-        (memory.slot_given, memory.slot) = (slot.is_some(), slot);
-    }
-    if edit.tier.or(edit.section.flatten().and(Some(Tier::Working))) == Some(Tier::Working)
-        && memory.place.session.is_none()
-    {
-        return Err(Invalid::new("tier", "a working memory belongs to a session, and this memory has none"));
+        (memory.slot_given, memory.slot, memory.slotted_by) = (slot.is_some(), slot, None);
     }
     Ok(())
-}
-
-pub(crate) fn archive_board(draft: &mut Draft, thread: &Thread, reason: &'static str) {
-    let memories = thread.memories.iter().filter_map(|&doc| draft.held.entry(doc).item.memory());
-    for memory in memories.filter(|memory| memory.tier == Tier::Working && memory.current.status == Status::Active) {
-        draft.archive(memory.id, Action::Finished, reason);
-    }
 }

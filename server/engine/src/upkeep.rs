@@ -3,11 +3,12 @@
 use jiff::{SignedDuration, Timestamp};
 use recalld_core::{
     id::{ItemId, Owner, TenantId},
-    memory::{Action, Memory, Status, Tier},
+    memory::{Action, Memory, Origin, Status, Tier, Witness},
     reconcile::Relation,
 };
+use rustc_hash::FxHashSet;
 
-use crate::{Engine, cache::Mode, change::Change, draft::Draft, error::Result, kin::Ledger};
+use crate::{Engine, cache::Mode, change::Change, draft::Draft, error::Result, ledger::Ledger};
 
 /// An unimportant memory is archived after so many days in store without being recalled or heard again.
 const UNUSED_DAYS: u32 = 90;
@@ -30,8 +31,8 @@ impl Engine {
             archive_the_lapsed(draft);
             self.merge_duplicates(draft);
             apply_cap(draft);
-            apply_retention(draft);
-            Ok(std::mem::take(&mut draft.changes))
+            self.apply_retention(draft);
+            Ok(draft.take_changes())
         })
     }
 
@@ -55,36 +56,58 @@ impl Engine {
 
     /// Ingest merges what it can see. Edits and restores make duplicates behind its back, so those are compared again.
     fn merge_duplicates(&self, draft: &mut Draft) {
-        let reworked = |memory: &&Memory| !memory.history.is_empty() && memory.tier != Tier::Working;
-        for id in draft.held.memories().map(|(_, memory)| memory).filter(reworked).map(|memory| memory.id) {
-            let Some(memory) = draft.memory(id).filter(|memory| memory.current.status == Status::Active).cloned()
-            else {
-                continue;
-            };
+        // Whoever restored a merged memory has said that it is no duplicate.
+        let was_merged = |memory: &Memory| memory.versions().any(|version| version.action == Action::Merged);
+        let is_lasting = |memory: &Memory| memory.current.status == Status::Active && memory.tier != Tier::Working;
+        let reworked =
+            draft.held.entries().filter_map(|(_, entry)| entry.item.memory()).filter(|it| !it.history.is_empty());
+        let mut survivors = FxHashSet::default();
+        for id in reworked.map(|memory| memory.id) {
+            let is_open = |memory: &&Memory| is_lasting(memory) && !was_merged(memory) && !survivors.contains(&id);
+            let Some(memory) = draft.memory(id).filter(is_open).cloned() else { continue };
             let ledger = Ledger::new(self, draft.held, &memory.place);
             let related = ledger.relations(draft, &memory, &ledger.claim(&memory));
-            let same = related
-                .into_iter()
-                .filter(|(_, relation)| *relation == Relation::Duplicate)
-                .filter_map(|(id, _)| draft.memory(id));
-            // Whoever restored a merged memory has said that it is no duplicate.
-            let unmerged = |memory: &Memory| memory.versions().all(|version| version.action != Action::Merged);
-            if let Some(survivor) = same
-                .filter(|other| other.current.status == Status::Active && unmerged(&memory))
-                .map(|other| other.id)
-                .next()
-            {
+            let same = related.into_iter().filter(|(_, relation)| *relation == Relation::Duplicate);
+            let survivor = same
+                .filter_map(|(id, _)| draft.memory(id))
+                .find(|other| is_lasting(other) && !was_merged(other) && other.expires_at == memory.expires_at);
+            if let Some(survivor) = survivor.map(|other| other.id) {
+                survivors.insert(survivor);
                 merge(draft, &memory, survivor);
             }
         }
     }
+
+    fn apply_retention(&self, draft: &mut Draft) {
+        let (days, now) = (draft.held.account.settings.message_retention_days, draft.now);
+        let messages = draft.held.entries().filter_map(|(_, entry)| entry.item.message());
+        let old: Vec<_> =
+            messages.filter(|it| days > 0 && is_older(it.recorded_at, days, now)).map(|it| it.id).collect();
+        // All are read before any goes, since a short answer needs the turn before it.
+        let mut witnesses = Vec::new();
+        for message in old.iter().filter_map(|&id| draft.message(id)) {
+            let stated = message.passages.iter().flat_map(|passage| &passage.states);
+            witnesses.extend(stated.filter_map(|&id| Some((id, self.witness(draft, message, id)?))));
+        }
+        for (id, Witness { content, origin }) in witnesses {
+            draft.edit_memory(id).vouch(Witness { content, origin: Origin { message: None, ..origin } });
+        }
+        old.into_iter().for_each(|id| draft.erase(id, "it is past the user's retention period"));
+    }
 }
 
 fn merge(draft: &mut Draft, memory: &Memory, survivor: ItemId) {
-    // Its own sources stay tied to it, and are erased with it when the survivor is forgotten.
-    let kept = draft.edit_memory(survivor);
-    kept.absorb(memory);
-    kept.vouch(memory.place.session.clone());
+    draft.edit_memory(survivor).absorb(memory);
+    // Its sentences now share the survivor's fate, but for those that an edit has outdated.
+    let sources = draft.linked(memory.id).filter(|message| Some(message.recorded_at) > memory.edited_at);
+    for source in sources.map(|message| message.id).collect::<Vec<_>>() {
+        for passage in &mut draft.edit_message(source).passages {
+            if passage.states.contains(&memory.id) {
+                passage.states.retain(|id| ![memory.id, survivor].contains(id));
+                passage.states.push(survivor);
+            }
+        }
+    }
     draft.edit_memory(memory.id).superseded_by = Some(survivor);
     draft.archive(memory.id, Action::Merged, "another memory says the same");
 }
@@ -122,22 +145,9 @@ fn apply_cap(draft: &mut Draft) {
     let excess = active.len().saturating_sub(cap);
     active.retain(|(_, memory)| !memory.pinned && memory.importance < VITAL);
     active.sort_by_cached_key(|(entry, memory)| {
-        (memory.importance, memory.tier, held.usage(entry).count, memory.confirmed_at)
+        (memory.importance, memory.tier, held.usage(entry).count, memory.confirmed_at, entry.key)
     });
     for (_, memory) in active.into_iter().take(excess) {
         draft.archive(memory.id, Action::AgedOut, "the user has more memories than their cap");
-    }
-}
-
-fn apply_retention(draft: &mut Draft) {
-    let (days, now) = (draft.held.account.settings.message_retention_days, draft.now);
-    let messages = draft.held.entries().filter_map(|(_, entry)| entry.item.message());
-    for message in messages.filter(|message| days > 0 && is_older(message.recorded_at, days, now)) {
-        for &id in message.passages.iter().flat_map(|passage| &passage.states) {
-            if draft.memory(id).is_some() {
-                draft.edit_memory(id).vouch(message.place.session.clone());
-            }
-        }
-        draft.erase(message.id, "it is past the user's retention period");
     }
 }

@@ -1,57 +1,42 @@
 //! Takes the sentences that state or echo erased memories out of the messages that remain.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, HashSet},
     ops::Range,
 };
 
 use recalld_core::{
     id::ItemId,
-    memory::Action,
-    message::{Message, Passage},
+    memory::{Action, Witness},
+    message::Role,
 };
 
-use super::echoes;
-use crate::{Engine, change::Change, draft::Draft, error::Result};
+use super::{
+    Doomed,
+    cut::{cut, merged},
+};
+use crate::{Engine, change::Change, draft::Draft, echoes::Echoes, error::Result};
 
 impl Engine {
-    /// `nothing_remains` spares the search for echoes when every message is erased anyway.
-    pub(super) fn redact(&self, draft: &mut Draft, memories: &BTreeSet<ItemId>, nothing_remains: bool) -> Result<()> {
-        let mut cuts: BTreeMap<ItemId, Vec<Range<usize>>> = BTreeMap::new();
-        for memory in memories.iter().filter(|_| !nothing_remains).filter_map(|&id| draft.held.memory(id)) {
-            for message in draft.linked(memory.id) {
-                // An assistant's passage is several sentences, of which the search for echoes picks the right ones.
-                let linked = message.passages.iter().filter(|passage| passage.links().any(|id| id == memory.id));
-                let own_words = linked.filter(|_| message.role == recalld_core::message::Role::User);
-                cuts.entry(message.id).or_default().extend(own_words.map(|passage| passage.span.clone()));
-            }
-            echoes::find(draft, memory)
-                .into_iter()
-                .for_each(|(message, span)| cuts.entry(message).or_default().push(span));
-        }
-
+    pub(super) fn redact(&self, draft: &mut Draft, doomed: &Doomed) -> Result<()> {
         let mut stale = Vec::new();
-        for (id, spans) in cuts {
+        for (id, spans) in cuts(draft, doomed) {
             let spans = merged(spans);
-            let Some(item) = draft.get(id).filter(|_| !spans.is_empty()) else { continue };
+            let Some(item) = draft.get(id) else { continue };
             let report = |span: &Range<usize>| Change {
                 content: item.content()[span.clone()].to_owned(),
                 ..Change::of(Action::Redacted, item, "it states or repeats a memory that is erased")
             };
             let reports: Vec<_> = spans.iter().map(report).collect();
+            vouch_for_neighbours(draft, id, &spans, doomed);
             let message = draft.edit_message(id);
-            let (session, (changed, unquoted)) = (message.place.session.clone(), cut(message, &spans));
+            let changed = cut(message, &spans);
+            message.passages.iter_mut().for_each(|passage| passage.mentions.retain(|id| !doomed.contains_key(id)));
             if message.passages.is_empty() {
                 draft.erase(id, "it says nothing but a memory that is erased");
             } else {
                 stale.extend(changed.into_iter().map(|passage| (id, passage)));
                 draft.changes.extend(reports);
-            }
-            // Another fact in the same sentence was not asked to be forgotten.
-            for other in unquoted.into_iter().filter(|other| !memories.contains(other)) {
-                if draft.memory(other).is_some() {
-                    draft.edit_memory(other).vouch(session.clone());
-                }
             }
         }
 
@@ -65,48 +50,36 @@ impl Engine {
     }
 }
 
-/// In order, with those that overlap joined.
-fn merged(mut spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
-    spans.sort_by_key(|span| span.start);
-    spans.dedup_by(|next, last| {
-        let overlaps = next.start < last.end;
-        if overlaps {
-            last.end = last.end.max(next.end);
+/// What to cut from each message that remains and is tied to a doomed memory or echoes one.
+fn cuts(draft: &Draft, doomed: &Doomed) -> BTreeMap<ItemId, Vec<Range<usize>>> {
+    let held = draft.held;
+    let remains = |&doc: &_| draft.message(held.entry(doc).item.id()).is_some();
+    let with_messages = held.threads.iter().filter(|thread| thread.turns.iter().any(remains));
+    let projects: HashSet<_> = with_messages.map(|thread| &thread.place.project).collect();
+
+    let (mut cuts, mut echoes) = (BTreeMap::<_, Vec<_>>::new(), Echoes::default());
+    for memory in doomed.keys().filter_map(|&id| held.memory(id)) {
+        for message in draft.linked(memory.id) {
+            // An assistant's passage is several sentences, of which the search for echoes picks the right ones.
+            let linked = message.passages.iter().filter(|passage| passage.links().any(|id| id == memory.id));
+            let own_words = linked.filter(|_| message.role == Role::User);
+            cuts.entry(message.id).or_default().extend(own_words.map(|passage| passage.span.clone()));
         }
-        overlaps
-    });
-    spans
+        // Erasing a whole project or user leaves nowhere to search.
+        if projects.contains(&memory.place.project) || (memory.place.project.is_none() && !projects.is_empty()) {
+            echoes.find(draft, memory).into_iter().for_each(|(id, span)| cuts.entry(id).or_default().push(span));
+        }
+    }
+    cuts
 }
 
-/// Removes `spans` and the white space after each. Gives the positions of the passages that lost some words and need a
-/// new vector, and the memories that the passages which lost all had stated.
-fn cut(message: &mut Message, spans: &[Range<usize>]) -> (Vec<usize>, Vec<ItemId>) {
-    let old = std::mem::take(&mut message.content);
-    let mut kept_from = 0;
-    // For each removed range, the number of bytes removed before it.
-    let mut removed: Vec<(Range<usize>, usize)> = Vec::new();
-    for span in spans {
-        message.content.push_str(&old[kept_from..span.start]);
-        kept_from = old.len() - old[span.end..].trim_start().len();
-        removed.push((span.start..kept_from, span.start - message.content.len()));
+/// Another fact in a sentence that goes was not asked to be forgotten, and must not be left with no source.
+fn vouch_for_neighbours(draft: &mut Draft, id: ItemId, spans: &[Range<usize>], doomed: &Doomed) {
+    let Some(message) = draft.held.get(id).and_then(|entry| entry.item.message()) else { return };
+    let stating = message.passages.iter().filter(|passage| !passage.states.is_empty());
+    let going = stating.filter(|passage| spans.iter().any(|span| span.contains(&passage.span.start)));
+    for &other in going.flat_map(|passage| &passage.states).filter(|other| !doomed.contains_key(other)) {
+        let memory = draft.edit_memory(other);
+        memory.vouch(Witness { content: memory.content().to_owned(), origin: message.origin() });
     }
-    message.content.push_str(&old[kept_from..]);
-    message.content.truncate(message.content.trim_end().len());
-    let moved = |at: usize| {
-        let last = removed[..removed.partition_point(|(range, _)| range.start < at)].last();
-        last.map_or(at, |(range, before)| at - before - (at.min(range.end) - range.start)).min(message.content.len())
-    };
-
-    let (mut changed, mut unquoted) = (Vec::new(), Vec::new());
-    for passage in std::mem::take(&mut message.passages) {
-        let start = moved(passage.span.start);
-        let span = start..start + message.content[start..moved(passage.span.end)].trim_end().len();
-        if span.is_empty() {
-            unquoted.extend(passage.states);
-        } else {
-            changed.extend((span.len() != passage.span.len()).then_some(message.passages.len()));
-            message.passages.push(Passage { span, ..passage });
-        }
-    }
-    (changed, unquoted)
 }

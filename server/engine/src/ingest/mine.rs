@@ -3,18 +3,16 @@
 use recalld_core::{
     dates,
     extract::{Finding, Sentence, Statement, Turn, Verdict},
-    item::{Kind, offset},
-    memory::{Origin, Tier},
+    id::ItemId,
+    item::{Item, Kind, offset},
+    memory::{Action, Tier, Witness},
     message::{Message, Passage, Role},
     settings::Strength,
     vector::Vector,
 };
 
-use super::{
-    NewMemory, file, retract,
-    settle::{Heard, Ledger},
-};
-use crate::{Engine, change::Change, draft::Draft, error::Result};
+use super::{NewMemory, retract::Retractions, settle::Heard};
+use crate::{Engine, change::Change, draft::Draft, error::Result, ledger::Ledger};
 
 /// At light strength, only what was asked for or is at least this important is kept.
 const LIGHT_IMPORTANCE: u8 = 4;
@@ -43,10 +41,11 @@ impl Engine {
             .collect();
         let mut vectors = self.vectors(&reworded)?.into_iter();
 
-        let mut previous = stored.map(|message| message.id);
+        let mut retractions = Retractions::new(held, ledger.place);
         for (mut message, findings) in messages.into_iter().zip(findings) {
             let filed_at = draft.changes.len();
-            retract::hide_acknowledgement(draft, &mut message, previous);
+            ledger.begin_turn();
+            retractions.hide_acknowledgement(draft, &mut message);
             for finding in findings {
                 let vector = words(&finding)
                     .and_then(|words| said(&message, &finding, words).cloned().or_else(|| vectors.next()));
@@ -68,7 +67,7 @@ impl Engine {
                         message.link(&finding.span, memory, |passage| &mut passage.states);
                     }
                     (Verdict::Retract { about }, vector) => {
-                        for memory in ledger.retract(draft, &message, about, vector.as_ref()) {
+                        for memory in retractions.retract(draft, ledger, &message, about, vector.as_ref()) {
                             message.link(&finding.span, memory, |passage| &mut passage.mentions);
                         }
                     }
@@ -77,9 +76,11 @@ impl Engine {
                     (Verdict::Keep(_) | Verdict::Done { .. }, None) => {}
                 }
             }
-            previous = Some(message.id);
+            retractions.end_turn(&message);
             if settings.keep_messages {
-                file(draft, message);
+                let id = message.id;
+                draft.add(Item::Message(Box::new(message)));
+                draft.report(Action::Added, id, "");
             } else {
                 draft.forgotten.push(message.digest);
                 draft.changes.push(Change::skipped(
@@ -93,6 +94,19 @@ impl Engine {
             draft.changes[filed_at..].rotate_right(1);
         }
         Ok(())
+    }
+
+    /// `memory` as a stored message that states it would have worded it, had that been its only source.
+    pub(crate) fn witness(&self, draft: &Draft, message: &Message, memory: ItemId) -> Option<Witness> {
+        let (held, sentence) = (draft.held, &message.stating(memory).next()?.span);
+        let before =
+            held.around(held.doc(message.id)?).0.last().and_then(|&doc| draft.message(held.entry(doc).item.id()));
+        let statement = self.findings(message, before).into_iter().find_map(|finding| match finding.verdict {
+            Verdict::Keep(statement) if finding.span.contains(&sentence.start) => Some(statement.content),
+            _ => None,
+        });
+        let words = statement.as_deref().unwrap_or(&message.content[sentence.clone()]);
+        Some(Witness { content: dated(words, message), origin: message.origin() })
     }
 
     fn findings(&self, message: &Message, before: Option<&Message>) -> Vec<Finding> {
@@ -138,10 +152,14 @@ fn is_wanted(statement: &Statement, strength: Strength) -> bool {
     strength != Strength::Light || statement.tier != Tier::Provisional || statement.importance >= LIGHT_IMPORTANCE
 }
 
+/// `words` with "yesterday" and the like settled.
+fn dated(words: &str, message: &Message) -> String {
+    dates::anchor(words, offset(message.utc_offset).to_datetime(message.time).date()).into_owned()
+}
+
 fn heard(statement: &Statement, vector: Vector, message: &Message, draft: &Draft) -> Heard {
     let settings = &draft.held.account.settings;
-    let day = offset(message.utc_offset).to_datetime(message.time).date();
-    let content = dates::anchor(&statement.content, day).into_owned();
+    let content = dated(&statement.content, message);
     Heard {
         category: statement.category,
         importance: statement.importance,
@@ -151,7 +169,7 @@ fn heard(statement: &Statement, vector: Vector, message: &Message, draft: &Draft
             Tier::Provisional if settings.strength == Strength::Strong => Tier::LongTerm,
             tier => tier,
         },
-        origin: Origin { session: message.place.session.clone(), message: Some(message.id), time: message.time },
+        origin: message.origin(),
         utc_offset: message.utc_offset,
         message_id: Some(message.message_id.clone()),
         passages: vec![Passage::new(0..content.len(), vector)],

@@ -10,30 +10,32 @@ mod project;
 mod retract;
 mod settle;
 
+use std::collections::HashMap;
+
 use jiff::{Timestamp, tz::TimeZone};
 use recalld_core::{
     id::{MessageId, ProjectId},
     invalid::Invalid,
-    item::{Item, Kind},
-    memory::{Action, Category, Origin, Section, Slot, Tier},
+    item::Kind,
+    memory::{Category, Origin, Section, Slot, Tier},
     message::{Message, Metadata, Role},
     scope::{Place, Scope},
     settings::Strength,
 };
 use rustc_hash::FxHashSet;
-use std::collections::HashMap;
 
 pub use prepare::Prepared;
 use prepare::{Given, Turn};
-use settle::{Heard, Ledger};
+use settle::Heard;
 
 use crate::{
-    Engine,
+    Engine, board,
     cache::Mode,
     change::{Change, Question},
     clock::Moment,
     draft::Draft,
     error::{Error, Result},
+    ledger::Ledger,
 };
 
 /// A turn as a caller sends it, with its content blocks already flattened.
@@ -119,16 +121,14 @@ impl Engine {
             let held = draft.held;
             draft.changes = skipped;
             if held.account.settings.strength == Strength::Off {
-                let off = |kind, id| Change::skipped(kind, id, "", "the user's memory strength is off");
-                draft.changes.extend(turns.into_iter().map(|turn| off(Kind::Message, Some(turn.id))));
-                draft.changes.extend(memories.iter().map(|_| off(Kind::Memory, None)));
-                return Ok(Ingested { changes: std::mem::take(&mut draft.changes), ..Ingested::default() });
+                draft.changes.extend(prepare::turned_away(turns, memories.len()));
+                return Ok(Ingested { changes: draft.take_changes(), ..Ingested::default() });
             }
             let zone = self.zone(zone.as_ref(), &held.account.settings);
             let suggested_project = project::suggest(held, &scope.place, &turns, &self.fitted);
             let messages = new_messages(draft, &scope.place, turns, &zone)?;
             if !messages.is_empty() {
-                leave_other_projects(draft, &scope.place);
+                board::leave_other_projects(draft, &scope.place);
             }
             let mut ledger = Ledger::new(self, held, &scope.place);
             self.mine(draft, &mut ledger, messages, dry_run)?;
@@ -137,12 +137,10 @@ impl Engine {
                 ledger.settle(draft, heard);
             }
 
-            let touched =
-                draft.changes.iter().filter(|change| matches!(change.action, Action::Added | Action::Reinforced));
             let mut asked = FxHashSet::default();
-            let open = touched.filter_map(|change| draft.memory(change.id?)).filter(|memory| asked.insert(memory.id));
+            let open = draft.questioned.iter().filter(|&&id| asked.insert(id)).filter_map(|&id| draft.memory(id));
             let questions = open.filter_map(|memory| Question::about(memory, |id| draft.memory(id))).collect();
-            Ok(Ingested { changes: std::mem::take(&mut draft.changes), questions, suggested_project })
+            Ok(Ingested { changes: draft.take_changes(), questions, suggested_project })
         })
     }
 
@@ -201,22 +199,4 @@ fn new_messages(draft: &mut Draft, place: &Place, turns: Vec<Turn>, zone: &TimeZ
         draft.changes.push(Change::skipped(Kind::Message, Some(turn.id), "", prepare::REPLAY));
     }
     Ok(messages)
-}
-
-/// A session that has moved to another project is done with the board that it had.
-fn leave_other_projects(draft: &mut Draft, place: &Place) {
-    let held = draft.held;
-    let left = held
-        .threads
-        .iter()
-        .filter(|thread| thread.place.session == place.session && thread.place.project != place.project);
-    for thread in left {
-        crate::update::archive_board(draft, thread, "the session moved to another project");
-    }
-}
-
-fn file(draft: &mut Draft, message: Message) {
-    let id = message.id;
-    draft.add(Item::Message(Box::new(message)));
-    draft.report(Action::Added, id, "");
 }

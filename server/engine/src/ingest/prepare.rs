@@ -68,14 +68,15 @@ impl Engine {
 
         // Hooks and gateways send whole histories again, so replays are dropped before they cost any embedding.
         self.read(&scope.owner, |held| {
-            if held.account.settings.strength != Strength::Off {
-                let replays = turns.extract_if(.., |turn| {
-                    let digest = held.account.digest(&turn.hash);
-                    held.forgotten.contains(&digest)
-                        || held.message(&scope.place, &turn.id).is_some_and(|known| known.digest == digest)
-                });
-                skipped.extend(replays.map(|turn| Change::skipped(Kind::Message, Some(turn.id), "", REPLAY)));
+            if held.account.settings.strength == Strength::Off {
+                skipped.extend(turned_away(std::mem::take(&mut turns), std::mem::take(&mut memories).len()));
             }
+            let replays = turns.extract_if(.., |turn| {
+                let digest = held.account.digest(&turn.hash);
+                held.forgotten.contains(&digest)
+                    || held.message(&scope.place, &turn.id).is_some_and(|known| known.digest == digest)
+            });
+            skipped.extend(replays.map(|turn| Change::skipped(Kind::Message, Some(turn.id), "", REPLAY)));
             Ok(())
         })?;
 
@@ -120,6 +121,13 @@ impl Engine {
         }
         Ok(numbers.into_iter().map(|number| vectors[number].clone()).collect())
     }
+}
+
+/// The report on a request for a user whose memory is off.
+pub(super) fn turned_away(turns: Vec<Turn>, memories: usize) -> impl Iterator<Item = Change> {
+    let turns = turns.into_iter().map(|turn| (Kind::Message, Some(turn.id)));
+    let all = turns.chain(std::iter::repeat_n((Kind::Memory, None), memories));
+    all.map(|(kind, id)| Change::skipped(kind, id, "", "the user's memory strength is off"))
 }
 
 fn check_memory(memory: &NewMemory, place: &Place) -> Result<(), Invalid> {

@@ -1,20 +1,20 @@
 //! Settles each new statement against the memories of its project and speaker.
 //!
-//! A duplicate reinforces, a refinement revises, a replacement supersedes, and the rest coexist. The time when each
-//! was said decides which is the later, whatever the order in which they arrive.
+//! A duplicate reinforces, a refinement revises, a replacement supersedes, and the rest coexist.
+
+use std::collections::BTreeMap;
 
 use recalld_core::{
     id::{ItemId, MessageId},
     item::Item,
-    memory::{Action, Category, Memory, Origin, Status, Tier, Version},
-    message::Passage,
-    reconcile::{Claim, Relation},
+    memory::{Action, Category, Memory, Origin, Status, Tier, Version, Witness},
+    message::{Metadata, Passage},
+    reconcile::Relation,
     scope::Place,
 };
 
 use super::NewMemory;
-use crate::draft::Draft;
-pub(super) use crate::kin::Ledger;
+use crate::{draft::Draft, ledger::Ledger};
 
 /// A statement that is about to be stored.
 pub(super) struct Heard {
@@ -38,7 +38,9 @@ impl Heard {
         let settings = &draft.held.account.settings;
         let mined = origin.message.is_some();
         let needs_yes = mined && self.tier != Tier::Working && settings.confirm_categories.contains(&self.category);
-        Memory {
+        let witness =
+            || Witness { content: stated.content.clone(), origin: Origin { message: None, ..origin.clone() } };
+        let mut memory = Memory {
             id: draft.fresh_id(),
             place: place.clone(),
             speaker: stated.speaker,
@@ -50,12 +52,14 @@ impl Heard {
             confidence: self.confidence,
             reason: self.reason.to_owned(),
             slot_given: stated.slot.is_some(),
+            slotted_by: stated.slot.as_ref().map(|_| origin.clone()),
             slot: stated.slot,
             tier: self.tier,
             section: stated.section,
             pinned: stated.pinned,
-            metadata: stated.metadata,
-            given_in: (!mined || !settings.keep_messages).then(|| origin.session.clone()).into_iter().collect(),
+            metadata: Metadata::default(),
+            labelled_by: BTreeMap::new(),
+            witnesses: (!mined || !settings.keep_messages).then(witness).into_iter().collect(),
             time: origin.time,
             utc_offset: self.utc_offset,
             confirmed_at: origin.time,
@@ -67,13 +71,15 @@ impl Heard {
             recorded_at: draft.now,
             current: Version {
                 content: stated.content,
-                origin,
+                origin: origin.clone(),
                 status: if needs_yes { Status::Pending } else { Status::Active },
                 action: Action::Added,
                 revision: 1,
                 recorded_at: draft.now,
             },
-        }
+        };
+        memory.label(&stated.metadata, |_| Some(&origin));
+        memory
     }
 }
 
@@ -84,95 +90,57 @@ impl Ledger<'_> {
         let mut new = heard.into_memory(draft, self.place);
         let claim = self.claim(&new);
         new.slot = claim.slot().cloned();
-        let related = self.relations(draft, &new, &claim);
+        let mut related = self.relations(draft, &new, &claim);
+        for (known, relation) in &mut related {
+            *relation = in_view_of_the_record(draft, *known, &new, *relation);
+        }
 
+        let mined = message_id.is_some();
         let same = related.iter().find(|(_, relation)| *relation == Relation::Duplicate);
-        let id = match same.or_else(|| related.iter().find(|(_, relation)| *relation == Relation::Refines)) {
-            Some(&(known, relation)) => {
-                reinforce(draft, known, new, relation == Relation::Refines, reason);
-                known
-            }
+        let (id, is_news) = match same.or_else(|| related.iter().find(|(_, relation)| *relation == Relation::Refines)) {
+            Some(&(known, relation)) => (known, reinforce(draft, known, new, relation == Relation::Refines, reason)),
             None => {
                 let id = new.id;
                 draft.add(Item::Memory(Box::new(new)));
                 draft.report(Action::Added, id, reason);
-                id
+                (id, true)
             }
         };
-        self.note(draft, id);
-        self.resolve_conflicts(draft, id, &claim, &related);
+        self.note(draft, id, mined);
+        self.resolve_conflicts(draft, id, &related, is_news);
+        draft.questioned.push(id);
         draft.changes[reported..].iter_mut().for_each(|change| change.message_id.clone_from(&message_id));
         id
     }
+}
 
-    /// Supersedes whichever of each conflicting pair was said earlier. A pending memory waits for its yes.
-    pub(crate) fn resolve_conflicts(
-        &self,
-        draft: &mut Draft,
-        id: ItemId,
-        claim: &Claim,
-        related: &[(ItemId, Relation)],
-    ) {
-        for &(other, relation) in related {
-            let (Some(this), Some(that)) = (draft.memory(id), draft.memory(other)) else { continue };
-            if id == other || this.current.status != Status::Active || that.current.status != Status::Active {
-                continue;
-            }
-            let (earlier, later) = if this.confirmed_at >= that.confirmed_at { (that, this) } else { (this, that) };
-            let (earlier_id, later_id, time) = (earlier.id, later.id, later.confirmed_at);
-            // A choice for one task sets nothing lasting aside, and a guess does not unseat what was pinned.
-            let unsure = relation == Relation::Unsure || (earlier.pinned && !later.slot_given);
-            match relation {
-                Relation::Replaces | Relation::Unsure
-                    if later.tier == Tier::Working && earlier.tier != Tier::Working => {}
-                Relation::Replaces | Relation::Unsure if unsure => {
-                    draft.edit_memory(later_id).doubts.get_or_insert(earlier_id);
-                }
-                Relation::Replaces if earlier_id == id => self.file_in_the_past(draft, id, claim, later_id),
-                Relation::Replaces => draft.supersede(earlier_id, later_id, time, "a later statement replaces it"),
-                _ => {}
-            }
+/// Corrects a relation that was judged on words alone, where folding `new` into `known` would be wrong.
+fn in_view_of_the_record(draft: &Draft, known: ItemId, new: &Memory, relation: Relation) -> Relation {
+    let is_active = draft.memory(known).is_some_and(|known| known.current.status == Status::Active);
+    match relation {
+        // It held, then something else did, and now it holds again.
+        Relation::Duplicate | Relation::Refines if draft.predecessors(known).any(|past| past.time > new.time) => {
+            Relation::Replaces
         }
-    }
-
-    /// Puts a statement that arrived late in its place among the predecessors of the memory that holds now.
-    fn file_in_the_past(&self, draft: &mut Draft, id: ItemId, claim: &Claim, current: ItemId) {
-        let (Some(late), Some(current)) = (draft.memory(id), draft.memory(current)) else { return };
-        let time = late.confirmed_at;
-        let mut successor = (current.id, if current.time > time { current.time } else { current.confirmed_at });
-        let mut cut_short = Vec::new();
-        for past in self.predecessors(draft, late, current.id) {
-            if past.time > time && past.time < successor.1 && self.replaces(claim, &self.claim(past)) {
-                successor = (past.id, past.time);
-            } else if past.confirmed_at <= time
-                && past.valid_until > Some(time)
-                && self.replaces(&self.claim(past), claim)
-            {
-                cut_short.push(past.id);
-            }
-        }
-        draft.supersede(id, successor.0, successor.1, "it was said before the statement that replaces it");
-        for past in cut_short {
-            let past = draft.edit_memory(past);
-            (past.superseded_by, past.valid_until) = (Some(id), Some(time));
-        }
+        // The details that it adds have not had their yes.
+        Relation::Refines if is_active && new.current.status == Status::Pending => Relation::Coexists,
+        _ => relation,
     }
 }
 
-/// Folds `new` into the known memory that says the same, or less.
-fn reinforce(draft: &mut Draft, id: ItemId, new: Memory, fuller: bool, reason: &'static str) {
+/// Folds `new` into the known memory that says the same, or less, and says whether that made it active.
+fn reinforce(draft: &mut Draft, id: ItemId, new: Memory, fuller: bool, reason: &'static str) -> bool {
     let now = draft.now;
     let known = draft.edit_memory(id);
-    let (says_yes, reworded) = (
-        known.current.status == Status::Pending && new.current.status == Status::Active,
-        fuller && known.edited_at < Some(new.time),
-    );
+    let says_yes = known.current.status == Status::Pending && new.current.status == Status::Active;
+    let reworded = fuller && known.edited_at < Some(new.time);
     known.absorb(&new);
     if says_yes {
-        known.restore(now);
+        known.approve(now);
     }
     if reworded {
         known.reword(Action::Revised, (new.current.content, new.passages), new.current.origin, now);
     }
     draft.report(if reworded { Action::Revised } else { Action::Reinforced }, id, reason);
+    says_yes
 }

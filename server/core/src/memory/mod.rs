@@ -1,163 +1,22 @@
 //! One self-contained statement that is worth knowing later.
 
-use std::collections::BTreeSet;
+mod kinds;
+mod provenance;
+
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+pub use kinds::{Action, Category, Section, Slot, Status, Tier};
+pub use provenance::{Origin, Version, Witness};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    id::{ItemId, SessionId},
+    id::ItemId,
     invalid::Invalid,
     limits,
     message::{Metadata, Passage},
     scope::Place,
 };
-
-/// What kind of thing a memory says.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Category {
-    /// A taste or a habit.
-    Preference,
-    /// Something true of the user, their people or their work.
-    Fact,
-    /// Something that must or must not happen: an allergy, a budget, a requirement.
-    Constraint,
-    /// A choice that was made.
-    Decision,
-    /// A promise, a plan or a to-do.
-    Commitment,
-    /// How the assistant should always behave.
-    Instruction,
-}
-
-/// How long a memory is meant to last.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Tier {
-    /// For one session's task only.
-    Working,
-    /// Inferred, and heard in one session.
-    Provisional,
-    /// Asked for, or heard in two sessions.
-    LongTerm,
-}
-
-/// The part of a session's board that a working memory stands in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Section {
-    /// What the session is for.
-    Task,
-    /// What the result must satisfy.
-    Constraint,
-    /// What was chosen.
-    Decision,
-    /// What is still to be done.
-    Todo,
-    /// What was turned down.
-    Rejected,
-}
-
-/// What a memory is about, such as where the user's sister lives.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Slot {
-    /// Whose attribute it is: `self`, `sister`, `backend`.
-    pub subject: String,
-    /// Which attribute: `residence`, `allergy`, `language`.
-    pub attribute: String,
-    /// Whether it holds many values at once. If not, a new value replaces the old.
-    pub many: bool,
-}
-
-impl Slot {
-    /// A caller's slot. Case and outer spaces make no difference, and an empty subject is the user.
-    pub fn given(subject: &str, attribute: &str, many: bool) -> Result<Self, Invalid> {
-        limits::NAME.check("slot.subject", subject.len())?;
-        limits::NAME.check("slot.attribute", attribute.len())?;
-        let (subject, attribute) = (subject.trim().to_lowercase(), attribute.trim().to_lowercase());
-        if attribute.is_empty() {
-            return Err(Invalid::new("slot.attribute", "is blank; name what the memory is about, such as residence"));
-        }
-        Ok(Self { subject: if subject.is_empty() { "self".into() } else { subject }, attribute, many })
-    }
-}
-
-/// Whether a memory holds now.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    /// It holds.
-    Active,
-    /// It awaits the user's yes.
-    Pending,
-    /// Something newer replaced it.
-    Superseded,
-    /// It is recalled only on request.
-    Archived,
-}
-
-/// What can happen to an item.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    /// It was stored.
-    Added,
-    /// Nothing was stored.
-    Skipped,
-    /// It was said again.
-    Reinforced,
-    /// It took another wording from the conversation.
-    Revised,
-    /// Something newer replaced it.
-    Superseded,
-    /// A caller changed it.
-    Edited,
-    /// It was made active.
-    Restored,
-    /// The user or a caller withdrew it.
-    Retracted,
-    /// Its date passed.
-    Expired,
-    /// The to-do was done, or its session ended.
-    Finished,
-    /// It was unimportant and unused, or over the cap.
-    AgedOut,
-    /// It said the same as another memory.
-    Merged,
-    /// It is gone for good.
-    Erased,
-    /// A sentence of the message is gone for good.
-    Redacted,
-}
-
-/// Where a memory's words came from, so that forgetting that message or session can take them back.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Origin {
-    /// The session of the request that brought them.
-    pub session: Option<SessionId>,
-    /// The message, unless a caller gave them outright.
-    pub message: Option<ItemId>,
-    /// When they were said.
-    pub time: Timestamp,
-}
-
-/// A memory's words and status after one change.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Version {
-    /// The words.
-    pub content: String,
-    /// Where they came from.
-    pub origin: Origin,
-    /// Whether it held.
-    pub status: Status,
-    /// The change.
-    pub action: Action,
-    /// The memory's revision after the change.
-    pub revision: u32,
-    /// When the change was made.
-    pub recorded_at: Timestamp,
-}
 
 /// A stored memory. The names of its fields are part of the data format.
 ///
@@ -190,6 +49,8 @@ pub struct Memory {
     pub slot: Option<Slot>,
     /// Whether a caller set the slot, which then overrides every guess.
     pub slot_given: bool,
+    /// The source that gave the slot, unless it is a guess or an update set it.
+    pub slotted_by: Option<Origin>,
     /// How long it is meant to last.
     pub tier: Tier,
     /// Its part of the board.
@@ -198,8 +59,10 @@ pub struct Memory {
     pub pinned: bool,
     /// The caller's labels.
     pub metadata: Metadata,
-    /// The sessions that vouch for it with no stored message: it was given outright, or the message was not kept.
-    pub given_in: BTreeSet<Option<SessionId>>,
+    /// Where each label came from, unless an update set it.
+    pub labelled_by: BTreeMap<String, Origin>,
+    /// Its sources that have no stored sentence: it was given outright, or the message is no longer kept.
+    pub witnesses: Vec<Witness>,
     /// When it was first said.
     pub time: Timestamp,
     /// The speaker's offset from UTC then, in seconds.
@@ -220,8 +83,6 @@ pub struct Memory {
     pub recorded_at: Timestamp,
 }
 
-/// Past this many, a memory no longer tracks which session vouches for it, and outlives them all.
-const MOST_SESSIONS: usize = 64;
 /// Past this many, the oldest versions after the first are dropped.
 const MOST_VERSIONS: usize = 200;
 
@@ -328,6 +189,12 @@ impl Memory {
         self.expires_at = self.expires_at.filter(|expiry| *expiry > now);
     }
 
+    /// Makes a pending memory active and long-term. It still dates from when it was said.
+    pub fn approve(&mut self, now: Timestamp) {
+        self.record(Action::Restored, Status::Active, now);
+        self.tier = Tier::LongTerm;
+    }
+
     /// Takes in all that `same`, which says the same, adds to it, apart from its words.
     pub fn absorb(&mut self, same: &Self) {
         let heard_again = same.place.session != self.place.session && self.tier.min(same.tier) == Tier::Provisional;
@@ -336,21 +203,16 @@ impl Memory {
         if same.time < self.time {
             (self.time, self.utc_offset) = (same.time, same.utc_offset);
         }
-        if same.slot_given {
-            (self.slot, self.slot_given) = (same.slot.clone(), true);
+        if same.slot_given && !(self.slot_given && self.slot == same.slot) {
+            (self.slot, self.slot_given, self.slotted_by) = (same.slot.clone(), true, same.slotted_by.clone());
         }
-        same.given_in.iter().for_each(|session| self.vouch(session.clone()));
-        self.metadata.update(&same.metadata);
+        same.witnesses.iter().for_each(|witness| self.vouch(witness.clone()));
+        self.label(&same.metadata, |key| same.labelled_by.get(key));
         self.confirmed_at = self.confirmed_at.max(same.confirmed_at);
         self.confidence = self.confidence.max(same.confidence);
         self.importance = self.importance.max(same.importance);
         self.pinned |= same.pinned;
         self.expires_at = same.expires_at.or(self.expires_at);
         self.revision += 1;
-    }
-
-    /// Notes that `session` vouches for it with no stored message.
-    pub fn vouch(&mut self, session: Option<SessionId>) {
-        self.given_in.insert(session.filter(|_| self.given_in.len() < MOST_SESSIONS));
     }
 }

@@ -1,20 +1,25 @@
 //! All that is held on one user, in memory and indexed.
 
-use std::sync::Arc;
+mod lookups;
+mod pools;
 
+use std::{collections::HashMap, sync::Arc};
+
+use lookups::Lookups;
 use parking_lot::Mutex;
+pub(crate) use pools::Pool;
+use pools::Pools;
 use recalld_core::{
     fitted::Fitted,
     id::{ItemId, MessageId},
     invalid::Invalid,
     item::Item,
-    memory::{Memory, Slot},
+    memory::Memory,
     message::{Message, Passage},
     scope::Place,
 };
 use recalld_store::{RecordKey, Revision, Snapshot, StoreError, Usage};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::{BTreeSet, HashMap};
 
 use crate::{
     error::{Error, Result},
@@ -61,16 +66,10 @@ pub(crate) struct Holdings {
     by_id: FxHashMap<ItemId, Doc>,
     pub threads: Vec<Thread>,
     thread_of: HashMap<Place, usize>,
-    /// For each memory, the messages with a passage that is linked to it.
-    linked: FxHashMap<ItemId, BTreeSet<Doc>>,
-    /// For each memory, the later ones that doubt it.
-    doubters: FxHashMap<ItemId, BTreeSet<Doc>>,
-    /// The memories in each slot that holds one value.
-    slots: HashMap<Slot, BTreeSet<Doc>>,
+    lookups: Lookups,
+    pools: Pools,
     /// The first row of every memory, in order. Dead rows are among them.
-    pub memory_rows: Vec<RowId>,
-    /// How many items each named speaker has.
-    speakers: HashMap<String, usize>,
+    memory_rows: Vec<RowId>,
     pub index: Index,
     pub uses: Mutex<Uses>,
     item_bytes: usize,
@@ -87,11 +86,9 @@ impl Holdings {
             by_id: FxHashMap::default(),
             threads: Vec::new(),
             thread_of: HashMap::new(),
-            linked: FxHashMap::default(),
-            doubters: FxHashMap::default(),
-            slots: HashMap::new(),
+            lookups: Lookups::default(),
+            pools: Pools::default(),
             memory_rows: Vec::new(),
-            speakers: HashMap::new(),
             index: Index::default(),
             uses: Mutex::new(Uses { counts: snapshot.usage.into_iter().collect(), ..Uses::default() }),
             item_bytes: 0,
@@ -124,9 +121,11 @@ impl Holdings {
             let Thread { turns, memories, .. } = &mut self.threads[thread];
             let docs = if item.memory().is_some() { memories } else { turns };
             docs.insert(docs.partition_point(|&earlier| earlier < doc), doc);
-            old.iter().for_each(|old| self.threads[old.thread].memories.retain(|&other| other != doc));
+            if let Some(left) = old.as_ref().map(|old| &mut self.threads[old.thread].memories) {
+                left.remove(left.partition_point(|&earlier| earlier < doc));
+            }
         }
-        old.iter().for_each(|old| self.unregister(doc, old));
+        old.iter().for_each(|old| self.set_listed(doc, old, false));
         let indexed = match (analysis, old) {
             (Some(analysis), old) => {
                 old.iter().for_each(|old| self.index.retire(&old.indexed));
@@ -137,7 +136,7 @@ impl Holdings {
             (None, old) => old.expect("a new item comes with its analysis").indexed,
         };
         let entry = Entry { key, item, thread, indexed };
-        self.register(doc, &entry);
+        self.set_listed(doc, &entry, true);
         self.entries[doc as usize] = Some(entry);
     }
 
@@ -146,7 +145,7 @@ impl Holdings {
         for id in ids {
             let Some(doc) = self.by_id.remove(id) else { continue };
             let entry = self.entries[doc as usize].take().expect("an id leads to a live entry");
-            self.unregister(doc, &entry);
+            self.set_listed(doc, &entry, false);
             self.index.retire(&entry.indexed);
             self.uses.get_mut().counts.remove(&entry.key);
             threads.insert(entry.thread);
@@ -157,35 +156,15 @@ impl Holdings {
         }
     }
 
-    fn register(&mut self, doc: Doc, Entry { item, thread, .. }: &Entry) {
-        self.item_bytes += weight(item);
-        item.speaker().into_iter().for_each(|name| *self.speakers.entry(name.to_owned()).or_default() += 1);
-        self.threads[*thread].by_message_id.extend(item.message().map(|message| (message.message_id.clone(), doc)));
-        self.each_list(item, |docs| docs.insert(doc));
-    }
-
-    fn unregister(&mut self, doc: Doc, Entry { item, thread, .. }: &Entry) {
-        self.item_bytes -= weight(item);
-        if let Some((name, count)) =
-            item.speaker().and_then(|name| self.speakers.remove_entry(name)).filter(|(_, count)| *count > 1)
-        {
-            self.speakers.insert(name, count - 1);
-        }
-        item.message().map(|message| self.threads[*thread].by_message_id.remove(&message.message_id));
-        self.each_list(item, |docs| docs.remove(&doc));
-    }
-
-    /// Calls `change` on each look-up list that `item` belongs in.
-    fn each_list(&mut self, item: &Item, change: impl Fn(&mut BTreeSet<Doc>) -> bool) {
-        for memory in item.passages().iter().flat_map(Passage::links) {
-            change(self.linked.entry(memory).or_default());
-        }
-        let Some(memory) = item.memory() else { return };
-        if let Some(earlier) = memory.doubts {
-            change(self.doubters.entry(earlier).or_default());
-        }
-        if let Some(slot) = memory.slot.as_ref().filter(|slot| !slot.many) {
-            change(self.slots.entry(slot.clone()).or_default());
+    /// Puts an entry in every table that leads to it, or takes it out.
+    fn set_listed(&mut self, doc: Doc, Entry { item, thread, indexed, .. }: &Entry, listed: bool) {
+        self.item_bytes = if listed { self.item_bytes + weight(item) } else { self.item_bytes - weight(item) };
+        self.lookups.set(doc, item, listed);
+        let by_message_id = &mut self.threads[*thread].by_message_id;
+        match &**item {
+            Item::Memory(memory) => self.pools.set(indexed.rows.start, memory, listed),
+            Item::Message(message) if listed => drop(by_message_id.insert(message.message_id.clone(), doc)),
+            Item::Message(message) => drop(by_message_id.remove(&message.message_id)),
         }
     }
 
@@ -266,23 +245,11 @@ impl Holdings {
         self.entry(*self.thread(place)?.by_message_id.get(id)?).item.message()
     }
 
-    /// The messages that state or mention `memory`, oldest first.
-    pub fn linked(&self, memory: ItemId) -> impl DoubleEndedIterator<Item = Doc> {
-        self.linked.get(&memory).into_iter().flatten().copied()
-    }
-
-    /// The later memories that may replace `memory`.
-    pub fn doubters(&self, memory: ItemId) -> impl DoubleEndedIterator<Item = Doc> {
-        self.doubters.get(&memory).into_iter().flatten().copied()
-    }
-
-    /// The memories in a slot that holds one value, of any status, oldest first.
-    pub fn in_slot(&self, slot: &Slot) -> impl DoubleEndedIterator<Item = &Entry> {
-        self.slots.get(slot).into_iter().flatten().map(|&doc| self.entry(doc))
-    }
-
-    pub fn speakers(&self) -> impl Iterator<Item = &str> {
-        self.speakers.keys().map(String::as_str)
+    /// The turns of its place that came before and after a message.
+    pub fn around(&self, doc: Doc) -> (&[Doc], &[Doc]) {
+        let turns = &self.threads[self.entry(doc).thread].turns;
+        let at = turns.partition_point(|&turn| turn < doc);
+        (&turns[..at], &turns[at + 1..])
     }
 
     pub fn usage(&self, entry: &Entry) -> Usage {
@@ -298,7 +265,10 @@ impl Holdings {
 
 fn weight(item: &Item) -> usize {
     let passages = item.passages().iter().map(|passage| size_of::<Passage>() + 32 + passage.vector.components().len());
-    let history =
-        item.memory().into_iter().flat_map(|memory| &memory.history).map(|version| 160 + version.content.len());
-    640 + item.content().len() + item.metadata().bytes() + passages.chain(history).sum::<usize>()
+    let wordings = item.memory().into_iter().flat_map(|memory| {
+        let history = memory.history.iter().map(|version| &version.content);
+        history.chain(memory.witnesses.iter().map(|witness| &witness.content)).chain(memory.labelled_by.keys())
+    });
+    let parts = passages.chain(wordings.map(|words| 160 + words.len()));
+    640 + item.content().len() + item.metadata().bytes() + parts.sum::<usize>()
 }

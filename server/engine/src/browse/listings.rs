@@ -1,0 +1,130 @@
+//! The listings of memories, messages, sessions, projects and users.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+use recalld_core::{
+    id::{TenantId, UserId},
+    item::{Filter, Item},
+    memory::Status,
+    scope::{Place, Scope},
+};
+
+use super::{Described, Page, Paging};
+use crate::{Engine, error::Result, holdings::Entry};
+
+/// What one project or session holds.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Summary {
+    /// The project or the session's id.
+    pub id: String,
+    /// Its number of messages.
+    pub messages: usize,
+    /// Its number of memories, of any status.
+    pub memories: usize,
+    /// When its earliest item was said.
+    pub first: Timestamp,
+    /// When its latest was.
+    pub last: Timestamp,
+}
+
+impl Engine {
+    /// The memories with one of `statuses`, or the active ones if none is given.
+    pub fn list(
+        &self,
+        scope: &Scope,
+        filter: &Filter,
+        statuses: &[Status],
+        paging: &Paging,
+    ) -> Result<Page<Described>> {
+        let (size, after) = paging.read()?;
+        let (statuses, now) = (if statuses.is_empty() { &[Status::Active] } else { statuses }, self.clock.now());
+        self.read(&scope.owner, |held| {
+            let passing =
+                held.entries_after(after.unwrap_or(0)).filter(|entry| filter.passes(&scope.place, &entry.item));
+            let memories = passing.filter_map(|entry| {
+                Some((entry, entry.item.memory().filter(|memory| statuses.contains(&memory.status(now)))?))
+            });
+            let described = memories.map(|(entry, memory)| (entry, self.describe(held, memory)));
+            let quoted =
+                |described: &Described| described.quotes.iter().map(|quote| 100 + quote.text.len()).sum::<usize>();
+            Ok(Page::fill(
+                size,
+                described.map(|(entry, described)| (entry.key, bytes(entry) + quoted(&described), described)),
+            ))
+        })
+    }
+
+    /// The messages of the scope's session, or if it names none, all that it sees.
+    pub fn list_messages(&self, scope: &Scope, filter: &Filter, paging: &Paging) -> Result<Page<Arc<Item>>> {
+        let (size, after) = paging.read()?;
+        let in_session = |place: &Place| {
+            scope.place.session.is_none()
+                || (place.session == scope.place.session && (filter.all_projects || *place == scope.place))
+        };
+        self.read(&scope.owner, |held| {
+            let wanted =
+                |item: &Item| item.message().is_some() && in_session(item.place()) && filter.passes(&scope.place, item);
+            let messages = held.entries_after(after.unwrap_or(0)).filter(|entry| wanted(&entry.item));
+            Ok(Page::fill(size, messages.map(|entry| (entry.key, bytes(entry), Arc::clone(&entry.item)))))
+        })
+    }
+
+    /// The sessions of the scope's project, by id.
+    pub fn list_sessions(&self, scope: &Scope, paging: &Paging) -> Result<Page<Summary>> {
+        self.summaries(scope, paging, |place| {
+            Some(place.session.as_ref().filter(|_| place.project == scope.place.project)?.as_str())
+        })
+    }
+
+    /// The user's projects, by name.
+    pub fn list_projects(&self, scope: &Scope, paging: &Paging) -> Result<Page<Summary>> {
+        self.summaries(scope, paging, |place| Some(place.project.as_ref()?.as_str()))
+    }
+
+    fn summaries(
+        &self,
+        scope: &Scope,
+        paging: &Paging,
+        name: impl Fn(&Place) -> Option<&str>,
+    ) -> Result<Page<Summary>> {
+        let (size, after) = paging.read::<String>()?;
+        self.read(&scope.owner, |held| {
+            let mut groups: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+            for thread in held.threads.iter().filter(|thread| !thread.is_empty()) {
+                if let Some(name) = name(&thread.place).filter(|&name| Some(name) > after.as_deref()) {
+                    groups.entry(name).or_default().push(thread);
+                }
+            }
+            let summaries = groups.into_iter().map(|(name, threads)| {
+                let mut summary = Summary {
+                    id: name.to_owned(),
+                    messages: 0,
+                    memories: 0,
+                    first: Timestamp::MAX,
+                    last: Timestamp::MIN,
+                };
+                for thread in threads {
+                    summary.messages += thread.turns.len();
+                    summary.memories += thread.memories.len();
+                    for time in thread.turns.iter().chain(&thread.memories).map(|&doc| held.entry(doc).item.time()) {
+                        (summary.first, summary.last) = (summary.first.min(time), summary.last.max(time));
+                    }
+                }
+                (name, 0, summary)
+            });
+            Ok(Page::fill(size, summaries))
+        })
+    }
+
+    /// The tenant's users of whom anything is held.
+    pub fn list_users(&self, tenant: &TenantId, paging: &Paging) -> Result<Page<UserId>> {
+        let (size, after) = paging.read()?;
+        let page = self.store.users(tenant, after, size)?;
+        Ok(Page { entries: page.users, next_token: page.next.map(|next| next.to_string()).unwrap_or_default() })
+    }
+}
+
+fn bytes(entry: &Entry) -> usize {
+    400 + entry.item.content().len() + entry.item.metadata().bytes()
+}
