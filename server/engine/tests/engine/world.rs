@@ -1,0 +1,139 @@
+//! An engine in a temporary folder, with a clock that tests move and a store that they can break.
+
+use std::sync::{Arc, LazyLock};
+
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
+use parking_lot::Mutex;
+use recalld_core::{
+    fitted::{Fitted, SHIPPED},
+    id::{Owner, TenantId, UserId},
+    model::{ModelIdentity, Models},
+    scope::{Place, Scope},
+};
+use recalld_engine::{Clock, Engine};
+use recalld_store::{Commit, DataDir, RecordKey, Revision, SledStore, Snapshot, Store, StoreError, Usage, UserPage};
+use tempfile::TempDir;
+
+use crate::user::User;
+
+pub static MODELS: LazyLock<Models> = LazyLock::new(|| recalld_infer::load(&Default::default()).unwrap());
+static FITTED: LazyLock<Arc<Fitted>> = LazyLock::new(|| {
+    Arc::new(Fitted::read(SHIPPED, MODELS.embedder.identity()).expect("the shipped weights are stale; run fit_heads"))
+});
+
+/// So many days after the moment at which every test starts.
+pub fn day(days: i64) -> Timestamp {
+    "2026-06-01T12:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_hours(24 * days)
+}
+
+struct Dial(Mutex<Timestamp>);
+
+impl Clock for Dial {
+    fn now(&self) -> Timestamp {
+        let mut now = self.0.lock();
+        *now += SignedDuration::from_micros(1);
+        *now
+    }
+
+    fn zone(&self) -> TimeZone {
+        TimeZone::UTC
+    }
+}
+
+/// How the next commit fails.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fault {
+    BeforeWriting,
+    AfterWriting,
+}
+
+struct Fallible {
+    store: SledStore,
+    fault: Mutex<Option<Fault>>,
+}
+
+impl Store for Fallible {
+    fn load(&self, owner: &Owner) -> Result<Snapshot, StoreError> {
+        self.store.load(owner)
+    }
+
+    fn commit(&self, owner: &Owner, commit: Commit) -> Result<Revision, StoreError> {
+        let Some(fault) = self.fault.lock().take() else { return self.store.commit(owner, commit) };
+        if fault == Fault::AfterWriting {
+            self.store.commit(owner, commit)?;
+        }
+        Err(StoreError::Unavailable("the disk is full".into()))
+    }
+
+    fn save_usage(&self, owner: &Owner, usage: Vec<(RecordKey, Usage)>) -> Result<(), StoreError> {
+        self.store.save_usage(owner, usage)
+    }
+
+    fn users(&self, tenant: &TenantId, after: Option<u128>, limit: usize) -> Result<UserPage, StoreError> {
+        self.store.users(tenant, after, limit)
+    }
+}
+
+pub struct World {
+    pub engine: Engine,
+    store: Arc<Fallible>,
+    models: Models,
+    clock: Arc<Dial>,
+    folder: TempDir,
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self::open(TempDir::new().unwrap(), MODELS.clone(), usize::MAX)
+    }
+
+    pub fn open(folder: TempDir, models: Models, cache_bytes: usize) -> Self {
+        // A fixed identity, so that the committed data directory outlives a change in how models are fingerprinted.
+        let model = ModelIdentity { name: "test".into(), fingerprint: "test".into(), dimensions: 384 };
+        let store = SledStore::open(DataDir::lock(folder.path()).unwrap(), &model).unwrap();
+        let (store, clock) = (Arc::new(Fallible { store, fault: Mutex::new(None) }), Arc::new(Dial(day(0).into())));
+        let engine = Engine::new(store.clone(), models.clone(), FITTED.clone(), clock.clone(), cache_bytes);
+        Self { engine, store, models, clock, folder }
+    }
+
+    pub fn close(self) -> TempDir {
+        self.folder
+    }
+
+    /// Closes the store's files and opens them again.
+    pub fn restart(self) -> Self {
+        let (models, now) = (self.models.clone(), self.clock.now());
+        let world = Self::open(self.close(), models, usize::MAX);
+        *world.clock.0.lock() = now;
+        world
+    }
+
+    /// Another engine on the same store, with nothing cached.
+    pub fn cold_engine(&self) -> Engine {
+        Engine::new(self.store.clone(), self.models.clone(), FITTED.clone(), self.clock.clone(), usize::MAX)
+    }
+
+    pub fn wait(&self, days: i64) {
+        *self.clock.0.lock() += SignedDuration::from_hours(24 * days);
+    }
+
+    pub fn fail_next_commit(&self, fault: Fault) {
+        *self.store.fault.lock() = Some(fault);
+    }
+
+    pub fn user(&self, name: &str) -> User<'_> {
+        let owner = Owner { tenant: TenantId::default(), user: UserId::new(name).unwrap() };
+        User { engine: &self.engine, scope: Scope { owner, place: Place::default() } }
+    }
+
+    /// The usual user, in her first session.
+    pub fn ana(&self) -> User<'_> {
+        self.user("ana").session("s1")
+    }
+
+    /// Whether any field of any of the user's stored records has `words`, in any case.
+    pub fn stores(&self, user: &User, words: &str) -> bool {
+        let records = self.store.load(&user.scope.owner).unwrap().records;
+        records.iter().any(|(_, bytes)| String::from_utf8_lossy(bytes).to_lowercase().contains(&words.to_lowercase()))
+    }
+}
