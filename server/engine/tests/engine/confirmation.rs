@@ -47,7 +47,9 @@ fn other_categories_and_what_is_given_outright_do_not_wait() {
 
 #[test]
 fn a_pending_memory_replaces_and_revises_nothing_until_its_yes() {
-    for [known, new] in [["I live in Berlin.", "I live in Lisbon."], ["I have a dog.", "I have a dog named Biscuit."]] {
+    for [known, new] in
+        [["I live in Berlin.", "I live in Lisbon."], ["I work as a nurse.", "I work as a nurse at Mercy Hospital."]]
+    {
         let world = World::new();
         let ana = careful(&world);
         ana.give(given(known));

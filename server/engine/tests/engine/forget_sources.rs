@@ -6,8 +6,10 @@ use recalld_engine::{NewMemory, NewMessage};
 use crate::{user::*, world::*};
 
 /// A statement, a fuller one, and the word that only the fuller has.
-const PETS: [[&str; 3]; 2] =
-    [["I have a dog", "I have a dog named Biscuit", "Biscuit"], ["我养了一只猫", "我养了一只猫，叫团子", "团子"]];
+const REFINEMENTS: [[&str; 3]; 2] = [
+    ["I work as a nurse", "I work as a nurse at Mercy Hospital", "Mercy"],
+    ["我养了一只猫", "我养了一只猫，叫团子", "团子"],
+];
 
 /// A turn that is mined under any weights.
 fn told(words: &str) -> NewMessage {
@@ -31,7 +33,7 @@ fn a_message_takes_the_memories_that_have_no_other_source() {
 #[test]
 fn a_memory_with_another_source_stays_with_none_of_the_erased_words_or_labels() {
     let world = World::new();
-    for (n, [plain, fuller, word]) in PETS.into_iter().cycle().take(16).enumerate() {
+    for (n, [plain, fuller, word]) in REFINEMENTS.into_iter().cycle().take(16).enumerate() {
         let (fuller_first, plain_given, fuller_given) = (n & 2 > 0, n & 4 > 0, n & 8 > 0);
         let (kept, erased) = (world.user(&format!("{n}")).session("kept"), world.user(&format!("{n}")).session("gone"));
         let mut sources = [
@@ -70,10 +72,13 @@ fn a_slot_goes_with_the_session_that_gave_it() {
 fn the_words_that_take_over_stand_alone() {
     let world = World::new();
     let ana = world.ana();
-    ana.send([with_id("m", said("I have a dog named Biscuit.")), said("Please remember that I have a dog.")]);
+    ana.send([
+        with_id("m", said("I work as a nurse at Mercy Hospital.")),
+        said("Please remember that I work as a nurse."),
+    ]);
     ana.forget_message("m");
     let [left] = &ana.active()[..] else { panic!("there should be one memory") };
-    assert!(left.contains("have a dog") && !left.contains("remember") && !world.stores(&ana, "Biscuit"));
+    assert!(left.contains("as a nurse") && !left.contains("remember") && !world.stores(&ana, "Mercy"));
 }
 
 #[test]
@@ -94,7 +99,7 @@ fn a_session_takes_its_board_its_edits_and_what_it_gave_outright() {
 fn a_session_is_forgotten_even_when_its_messages_were_not_kept_or_have_lapsed() {
     let world = World::new();
     for (name, keep_messages) in [("unkept", false), ("lapsed", true)] {
-        let (user, [plain, fuller, word]) = (world.user(name), PETS[0]);
+        let (user, [plain, fuller, word]) = (world.user(name), REFINEMENTS[0]);
         user.set(|settings| (settings.keep_messages, settings.message_retention_days) = (keep_messages, 1));
         user.session("s1").send([told(fuller), said("I live in Graz.")]);
         user.session("s2").send([told(plain)]);

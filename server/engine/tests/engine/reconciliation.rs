@@ -36,7 +36,7 @@ fn what_is_asked_for_or_given_outright_is_long_term_at_once() {
 #[test]
 fn a_refinement_revises_and_keeps_the_earlier_wording() {
     for [plain, fuller] in
-        [["I have a dog.", "I have a dog named Biscuit."], ["我养了一只猫。", "我养了一只猫，叫团子。"]]
+        [["I work as a nurse.", "I work as a nurse at Mercy Hospital."], ["我养了一只猫。", "我养了一只猫，叫团子。"]]
     {
         let world = World::new();
         let ana = world.ana();
