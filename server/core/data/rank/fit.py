@@ -44,6 +44,7 @@ class Dump:
     gain: Floats
     """Question, hit: its share of the question's evidence."""
     answerable: NDArray[np.bool_]
+    general: NDArray[np.bool_]
     backdrop: Floats
 
     @classmethod
@@ -62,8 +63,9 @@ class Dump:
                 gain[q, hit[q, c]] += len(unclaimed & set(candidate["ids"])) / max(len(evidence), 1)
                 unclaimed -= set(candidate["ids"])
         answerable = np.array([bool(row["question"]["evidence"]) for row in rows])
+        general = np.array([row["question"]["kind"] == "general" for row in rows])
         backdrop = np.array([row["backdrop"] for row in rows])
-        return cls(path.name.split(".")[0], header["signals"], header["backdrop"], values, hit, gain, answerable, backdrop)
+        return cls(path.name.split(".")[0], header["signals"], header["backdrop"], values, hit, gain, answerable, general, backdrop)
 
     def scores(self, weights: Floats) -> tuple[Floats, NDArray[np.bool_]]:
         """Each hit's score, which is that of its best candidate, and which candidates those are."""
@@ -116,10 +118,11 @@ def fit_relevance(dumps: Sequence[Dump], weights: Floats) -> Floats:
         scores, gain = np.take_along_axis(best, top, 1), np.take_along_axis(dump.gain, top, 1)
         terms = np.repeat(dump.backdrop[:, None], top.shape[1], 1)
         terms[:, :, 0] = scores[:, :1] - scores
-        answerable = np.broadcast_to(dump.answerable[:, None], top.shape)
-        first = np.arange(top.shape[1]) == 0
+        answerable, general = dump.answerable[:, None], dump.general[:, None]
         # For a query with no answer, silence hangs on its first hit alone.
-        for part, count in ((gain > 0, 1.0), (answerable & (gain == 0), 0.3), (~answerable & first, 0.7)):
+        first = np.arange(top.shape[1]) == 0
+        others = [answerable & (gain == 0), general & first, ~answerable & ~general & first]
+        for part, count in zip([gain > 0, *others], [1.0, 0.25, 0.35, 0.4], strict=True):
             chosen = part & (scores > ABSENT)
             rows.append(terms[chosen])
             truths.append(gain[chosen] > 0)
@@ -128,8 +131,8 @@ def fit_relevance(dumps: Sequence[Dump], weights: Floats) -> Floats:
 
     def objective(w: Floats) -> tuple[float, Floats]:
         logit = x @ w
-        loss = weight @ (np.logaddexp(0, logit) - truth * logit) + 0.003 * w @ w
-        return float(loss), (weight * (1 / (1 + np.exp(-logit)) - truth)) @ x + 0.006 * w
+        loss = weight @ (np.logaddexp(0, logit) - truth * logit) + 0.001 * w @ w
+        return float(loss), (weight * (1 / (1 + np.exp(-logit)) - truth)) @ x + 0.002 * w
 
     return np.asarray(minimize(objective, np.zeros(x.shape[1]), jac=True, method="L-BFGS-B").x)
 

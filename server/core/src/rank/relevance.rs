@@ -17,7 +17,7 @@ pub fn default_cut(strength: Strength) -> f32 {
     }
 }
 
-const COUNT: usize = 11;
+const COUNT: usize = 12;
 static WEIGHTS: LazyLock<[f32; COUNT]> = LazyLock::new(|| weights::of_relevance(Backdrop::NAMES));
 
 /// How likely it is that a query has any answer, judged from its best few candidates.
@@ -29,12 +29,13 @@ impl Backdrop {
     pub const NAMES: [&str; COUNT] = [
         "behind_best",
         "bias",
-        "personal",
+        "general_knowledge",
         "advice",
         "names_speaker",
         "closeness",
+        "closeness_for_advice",
         "coverage",
-        "topic",
+        "coverage_for_advice",
         "topic_for_advice",
         "date",
         "size",
@@ -43,16 +44,19 @@ impl Backdrop {
     /// `best` are the first few candidates among the user's `items`.
     pub fn new(query: &Inquiry, best: &[&Observation], items: usize) -> Self {
         let most = |value: &dyn Fn(&Observation) -> f32| best.iter().map(|seen| value(seen)).fold(0.0, f32::max);
+        let (closeness, coverage) = (most(&|seen| seen.own.closeness), most(&|seen| seen.exchange_coverage));
         let topic = most(&|seen| query.shares_topic(seen.traits));
         Self([
             0.0,
             1.0,
-            query.personal.clamp(-6.0, 3.0),
+            // That a query is personal says nothing of whether its answer is stored.
+            (1.5 - query.personal).clamp(0.0, 6.0),
             query.advice,
             f32::from(!query.wording.speakers.is_empty()),
-            most(&|seen| seen.own.closeness),
-            most(&|seen| seen.exchange_coverage),
-            topic,
+            closeness,
+            closeness * query.advice,
+            coverage,
+            coverage * query.advice,
             topic * query.advice,
             most(&|seen| query.said_then(seen.traits, 1.0).max(query.tells_of_then(seen.traits))),
             (items.min(10_000) as f32).ln_1p(),
