@@ -1,10 +1,12 @@
 //! All that is held on one user, in memory and indexed.
 
+mod card;
 mod lookups;
 mod pools;
 
 use std::{collections::HashMap, sync::Arc};
 
+pub(crate) use card::{Card, Voice};
 use lookups::Lookups;
 use parking_lot::Mutex;
 pub(crate) use pools::Pool;
@@ -30,6 +32,7 @@ use crate::{
 pub(crate) struct Entry {
     pub key: RecordKey,
     pub item: Arc<Item>,
+    pub card: Card,
     pub thread: usize,
     pub indexed: Indexed,
 }
@@ -135,7 +138,7 @@ impl Holdings {
             }
             (None, old) => old.expect("a new item comes with its analysis").indexed,
         };
-        let entry = Entry { key, item, thread, indexed };
+        let entry = Entry { key, card: Card::new(&item), item, thread, indexed };
         self.set_listed(doc, &entry, true);
         self.entries[doc as usize] = Some(entry);
     }

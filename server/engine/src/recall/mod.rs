@@ -1,13 +1,15 @@
 //! Recall: from a query to hits and a context block.
 //!
 //! `question` settles what is asked, `sight` what the request may see, and `survey` runs both indexes over that.
-//! `observe` measures the best hundred or so for the ranker, `present` turns them into hits, and `select` reranks,
-//! orders and cuts those. Both models run while no lock is held.
+//! `shortlist` picks a hundred or so documents, `observe` measures them and `rounds` scores them. `present` turns the
+//! best into hits, and `select` reranks, orders and cuts those. Both models run while no lock is held.
 
 mod observe;
 mod present;
 mod question;
+mod rounds;
 mod select;
+mod shortlist;
 mod sight;
 mod survey;
 

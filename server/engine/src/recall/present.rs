@@ -1,12 +1,13 @@
 //! Turns candidates into hits: a memory and its message become one, and what says the same is set aside.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, ops::Range, sync::Arc};
 
 use recalld_core::{
     hit::Hit,
     id::ItemId,
+    item::Item,
     memory::{Memory, Status},
-    text::{Term, sentences, terms},
+    text::{Term, fold, sentences, terms},
 };
 use rustc_hash::FxHashSet;
 
@@ -28,8 +29,8 @@ pub(super) struct Ranked {
     pub yields_to: Option<ItemId>,
     /// Whether a better hit says the very same.
     pub is_copy: bool,
-    /// The end of the turn that it replies to, which a reranker needs to make sense of it.
-    pub prompt: Option<Arc<recalld_core::item::Item>>,
+    /// The turn that it replies to, which a reranker needs to make sense of it.
+    pub prompt: Option<Arc<Item>>,
     row: RowId,
 }
 
@@ -81,8 +82,7 @@ impl<'a> Presenter<'a> {
     /// The same words from the same speaker are one fact, unless they tell of different days.
     fn is_copy(&self, hit: &Hit, better: &Hit) -> bool {
         let tells_when = self.survey.sight.held.get(hit.item.id()).is_some_and(|entry| entry.indexed.traits.tells_when);
-        let words =
-            |hit: &Hit| recalld_core::text::fold(&hit.content).matches(char::is_alphanumeric).collect::<String>();
+        let words = |hit: &Hit| fold(&hit.content).matches(char::is_alphanumeric).collect::<String>();
         let dated = tells_when || self.survey.inquiry.is_dated();
         hit.item.speaker() == better.item.speaker()
             && (!dated || hit.item.day() == better.item.day())
@@ -126,7 +126,7 @@ impl<'a> Presenter<'a> {
         Ranked { hit, yields_to: None, is_copy: false, prompt: None, row }
     }
 
-    fn replacement(&self, memory: &'a Memory) -> Option<Arc<recalld_core::item::Item>> {
+    fn replacement(&self, memory: &'a Memory) -> Option<Arc<Item>> {
         let sight = self.survey.sight;
         Some(Arc::clone(&sight.held.get(sight.replacement(memory)?.id)?.item))
     }
@@ -197,15 +197,14 @@ impl<'a> Presenter<'a> {
     }
 
     /// The sentence of a passage that has the most of the query's terms.
-    fn best_sentence(&self, passage: &str, row: RowId) -> std::ops::Range<usize> {
+    fn best_sentence(&self, passage: &str, row: RowId) -> Range<usize> {
         let sentences = sentences(passage);
         if sentences.len() < 2 || self.survey.row_terms[row as usize] == 0 {
             return 0..passage.len();
         }
         let wanted: FxHashSet<Term> = self.survey.inquiry.wording.terms.iter().map(|&(term, _)| term).collect();
-        let matches = |span: &std::ops::Range<usize>| {
-            FxHashSet::from_iter(terms(&passage[span.clone()])).intersection(&wanted).count()
-        };
+        let matches =
+            |span: &Range<usize>| FxHashSet::from_iter(terms(&passage[span.clone()])).intersection(&wanted).count();
         sentences.into_iter().rev().max_by_key(matches).unwrap_or(0..passage.len())
     }
 }

@@ -1,9 +1,12 @@
 //! What one recall may see, and how each thing stands at the time that it asks about.
 
+use std::ops::Range;
+
 use jiff::Timestamp;
 use recalld_core::{
     id::ItemId,
-    memory::{Memory, Status},
+    item::{Filter, Item},
+    memory::{Action, Memory, Status},
     message::{Message, Passage},
 };
 
@@ -31,44 +34,49 @@ impl<'a> Sight<'a> {
     pub fn new(held: &'a Holdings, request: &Recall, own_turns: &[ItemId], now: Timestamp) -> Self {
         let (sees, sees_row) = (vec![false; held.docs()], vec![false; held.index.rows.len()]);
         let mut sight = Self { held, as_of: request.as_of, now, sees, docs: Vec::new(), sees_row, rows: Vec::new() };
-        let mut hiding = Vec::new();
-        for (_, entry) in held.entries() {
-            let item = &entry.item;
-            let status = item.memory().map_or(Status::Active, |memory| sight.status(memory));
-            hiding.extend(
-                item.memory()
-                    .filter(|memory| status != Status::Active && memory.hides_sources(now))
-                    .map(|memory| memory.id),
-            );
-            let is_open = status != Status::Pending && (status != Status::Archived || request.include_archived);
-            if is_open
-                && request.as_of.is_none_or(|then| item.time() <= then)
-                && request.filter.passes(&request.scope.place, item)
-            {
+        let (place, filter) = (&request.scope.place, &request.filter);
+        let by_project_alone = *filter == Filter { all_projects: filter.all_projects, ..Filter::default() };
+        let in_reach: Vec<bool> =
+            held.threads.iter().map(|thread| filter.all_projects || place.sees(&thread.place)).collect();
+        for (_, entry) in held.entries().filter(|(_, entry)| in_reach[entry.thread]) {
+            let is_said = request.as_of.is_none_or(|then| entry.card.time <= then);
+            if is_said && ((entry.card.is_plain && by_project_alone) || sight.admits(request, &entry.item)) {
                 sight.set(entry.indexed.rows.clone(), true);
             }
         }
-        for memory in hiding {
-            for entry in held.linked(memory).map(|doc| held.entry(doc)) {
-                let hidden = entry
-                    .indexed
-                    .rows
-                    .clone()
-                    .zip(entry.item.passages())
-                    .filter(|(_, passage)| passage.links().any(|id| id == memory));
-                hidden.for_each(|(row, _)| sight.sees_row[row as usize] = false);
+        let unusual = held.entries().filter(|(_, entry)| !entry.card.is_plain);
+        for memory in unusual.filter_map(|(_, entry)| entry.item.memory()) {
+            if memory.hides_sources(now) && sight.status(memory) != Status::Active {
+                sight.hide_sources(memory.id);
             }
         }
         for entry in own_turns.iter().chain(&request.exclude).filter_map(|&id| held.get(id)) {
             sight.set(entry.indexed.rows.clone(), false);
         }
-        sight.rows = (0..).zip(&sight.sees_row).filter(|(_, seen)| **seen).map(|(row, _)| row).collect();
+        sight.rows = marked(&sight.sees_row);
         sight.rows.iter().for_each(|&row| sight.sees[held.index.rows[row as usize].doc as usize] = true);
-        sight.docs = (0..).zip(&sight.sees).filter(|(_, seen)| **seen).map(|(doc, _)| doc).collect();
+        sight.docs = marked(&sight.sees);
         sight
     }
 
-    fn set(&mut self, rows: std::ops::Range<RowId>, seen: bool) {
+    fn admits(&self, request: &Recall, item: &Item) -> bool {
+        let is_open = match item.memory().map_or(Status::Active, |memory| self.status(memory)) {
+            Status::Active | Status::Superseded => true,
+            Status::Archived => request.include_archived,
+            Status::Pending => false,
+        };
+        is_open && request.filter.passes(&request.scope.place, item)
+    }
+
+    fn hide_sources(&mut self, memory: ItemId) {
+        for entry in self.held.linked(memory).map(|doc| self.held.entry(doc)) {
+            for (row, passage) in entry.indexed.rows.clone().zip(entry.item.passages()) {
+                self.sees_row[row as usize] &= passage.links().all(|id| id != memory);
+            }
+        }
+    }
+
+    fn set(&mut self, rows: Range<RowId>, seen: bool) {
         self.sees_row[rows.start as usize..rows.end as usize].fill(seen);
     }
 
@@ -117,9 +125,14 @@ impl<'a> Sight<'a> {
     /// What holds in place of `memory`: its latest successor, or itself if it was only corrected.
     pub fn replacement(&self, memory: &'a Memory) -> Option<&'a Memory> {
         let mut line = [memory].into_iter().chain(memory.successors(|id| self.held.memory(id)));
-        line.find(|memory| {
-            self.status(memory) != Status::Superseded && memory.current.action != recalld_core::memory::Action::Merged
-        })
-        .filter(|memory| self.status(memory) == Status::Active)
+        line.find(|memory| self.status(memory) != Status::Superseded && memory.current.action != Action::Merged)
+            .filter(|memory| self.status(memory) == Status::Active)
     }
+}
+
+/// The positions that are true.
+fn marked(flags: &[bool]) -> Vec<u32> {
+    let mut positions = Vec::with_capacity(flags.len());
+    positions.extend((0..).zip(flags).filter(|(_, flag)| **flag).map(|(position, _)| position));
+    positions
 }

@@ -1,9 +1,12 @@
-//! Runs both indexes over all that a recall sees, and picks the candidates that are worth measuring closely.
+//! Runs both indexes over all that a recall sees.
 
-use recalld_core::{calibration::Calibration, message::Role, rank::Inquiry};
+use recalld_core::{calibration::Calibration, rank::Inquiry};
 
 use super::{question::Question, sight::Sight};
-use crate::index::{Direction, Doc, RowId, Words};
+use crate::{
+    holdings::{Card, Voice},
+    index::{Direction, Doc, RowId, Words},
+};
 
 /// A set of the query's terms, one bit each. A longer query is matched on its rarest.
 pub(super) type Terms = u64;
@@ -24,6 +27,7 @@ pub(super) struct Survey<'a> {
     pub inquiry: &'a Inquiry,
     pub calibration: &'a Calibration,
     direction: &'a Direction,
+    named: Option<Voice>,
     /// By row. Not a number where a graph search passed the row by.
     cosines: Vec<f32>,
     /// The mean and the standard deviation of closeness.
@@ -45,6 +49,7 @@ impl<'a> Survey<'a> {
             inquiry: &question.inquiry,
             calibration,
             direction: &question.direction,
+            named: if let [name] = &question.inquiry.wording.speakers[..] { Some(Voice::of(Some(name))) } else { None },
             cosines: vec![f32::NAN; held.index.rows.len()],
             usual: (0.0, 1.0),
             shares: Vec::new(),
@@ -153,56 +158,17 @@ impl<'a> Survey<'a> {
         share
     }
 
-    /// Whether the query names the speaker of `doc`, and no other.
-    pub fn by_named_speaker(&self, doc: Doc) -> bool {
-        matches!(&self.inquiry.wording.speakers[..], [name] if self.sight.held.entry(doc).item.speaker() == Some(name))
+    /// Whether the query names the speaker of an item, and no other.
+    pub fn by_named_speaker(&self, card: &Card) -> bool {
+        self.named == Some(card.voice)
     }
 
-    /// The `count` most promising documents, in no order, by a rough score that is cheap enough to give to all.
-    pub fn shortlist(&self, count: usize) -> Vec<Doc> {
-        let (held, inquiry) = (self.sight.held, self.inquiry);
-        let mut nearest = vec![f32::MIN; held.docs()];
-        for &row in &self.sight.rows {
-            let best = &mut nearest[held.index.rows[row as usize].doc as usize];
-            *best = best.max(self.cosines[row as usize]);
+    /// By document: the greatest cosine that the search gave any of its rows, or -1.
+    pub fn nearest_by_doc(&self) -> Vec<f32> {
+        let mut nearest = vec![-1.0_f32; self.sight.held.docs()];
+        for (row, &cosine) in self.sight.held.index.rows.iter().zip(&self.cosines) {
+            nearest[row.doc as usize] = nearest[row.doc as usize].max(cosine);
         }
-        let own = |doc: Doc| {
-            self.meaning(nearest[doc as usize].max(-1.0)).max(0.0) * 0.6 + 3.0 * self.doc_words[doc as usize]
-        };
-        let mut rough = Vec::with_capacity(self.sight.docs.len());
-        for (thread, &thread_words) in held.threads.iter().zip(&self.thread_words) {
-            for (docs, carried) in [(&thread.turns, 0.35), (&thread.memories, 0.0)] {
-                let mut before = 0.0;
-                for &doc in docs.iter().filter(|&&doc| self.sight.sees[doc as usize]) {
-                    let (entry, own) = (held.entry(doc), own(doc));
-                    let traits = &entry.indexed.traits;
-                    let mut score = own
-                        + carried * before
-                        + 1.5 * thread_words * (1.0 - inquiry.advice)
-                        + (0.5 + 2.5 * inquiry.advice) * inquiry.shares_topic(traits);
-                    score += f32::from(self.by_named_speaker(doc)) * 1.5
-                        + if entry.item.role() == Role::Assistant
-                            && !(inquiry.quotes_assistant || inquiry.about_past_chat)
-                        {
-                            -1.5
-                        } else {
-                            0.0
-                        };
-                    score += 2.5
-                        * inquiry.advice
-                        * f32::from(entry.item.memory().is_some_and(|memory| memory.category.guides()));
-                    if inquiry.is_dated() {
-                        score += 3.0 * inquiry.said_then(traits, 5.0) + inquiry.tells_of_then(traits);
-                    }
-                    rough.push((score, doc));
-                    before = own;
-                }
-            }
-        }
-        if rough.len() > count {
-            rough.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-            rough.truncate(count);
-        }
-        rough.into_iter().map(|(_, doc)| doc).collect()
+        nearest
     }
 }
