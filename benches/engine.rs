@@ -3,6 +3,7 @@
 //! It reads `{"model", "messages", "queries"}` on standard input. A message is `[session, speaker, text]`.
 
 use std::{
+    cell::Cell,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -15,6 +16,8 @@ use recalld_core::model::{Embedder, ModelError, ModelIdentity, Models, Side};
 use recalld_store::DataDir;
 use serde::Deserialize;
 use serde_json::json;
+use tracing::{Id, Metadata, Subscriber};
+use tracing_subscriber::{Layer, layer::Context, prelude::*};
 
 #[derive(Deserialize)]
 struct Input {
@@ -39,6 +42,26 @@ impl Embedder for Timed {
         let vectors = self.embedder.embed(side, texts);
         self.nanoseconds.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
         vectors
+    }
+}
+
+/// Counts the time in the engine's `rank` span: all that is done with what the two indexes found, up to the hits.
+struct RankTimer;
+
+static RANKING_NANOSECONDS: AtomicU64 = AtomicU64::new(0);
+thread_local!(static ENTERED: Cell<Instant> = Cell::new(Instant::now()));
+
+impl<S: Subscriber> Layer<S> for RankTimer {
+    fn enabled(&self, metadata: &Metadata, _: Context<S>) -> bool {
+        metadata.name() == "rank"
+    }
+
+    fn on_enter(&self, _: &Id, _: Context<S>) {
+        ENTERED.set(Instant::now());
+    }
+
+    fn on_exit(&self, _: &Id, _: Context<S>) {
+        RANKING_NANOSECONDS.store(ENTERED.get().elapsed().as_nanos() as u64, Relaxed);
     }
 }
 
@@ -84,18 +107,21 @@ fn main() -> anyhow::Result<()> {
     }
 
     let loaded = case(&input, "judged-0".into(), "user").load(&engine)?;
-    let mut beyond_encoder = Vec::new();
+    tracing_subscriber::registry().with(RankTimer).init();
+    let (mut beyond_encoder, mut ranking) = (Vec::new(), Vec::new());
     for query in &input.queries {
         let question =
             Question { query: query.clone(), asked_at: String::new(), evidence: Vec::new(), kind: String::new() };
         let recall = loaded.recall(&question)?;
         timed.nanoseconds.store(0, Relaxed);
         beyond_encoder.push(seconds(|| engine.recall(&recall))? - timed.nanoseconds.load(Relaxed) as f64 / 1e9);
+        ranking.push(RANKING_NANOSECONDS.load(Relaxed) as f64 / 1e9);
     }
     let figures = json!({
         "query_ms": query_ms,
         "texts_per_s": texts.len() as f64 / bulk,
-        "search_rank_and_context_ms": median_ms(beyond_encoder),
+        "beyond_encoder_ms": median_ms(beyond_encoder),
+    "ranking_ms": median_ms(ranking),
         "judgement_share": 1.0 - median_ms(unjudged) / median_ms(judged),
     });
     println!("{figures}");

@@ -155,7 +155,8 @@ def main() -> None:
         given = json.dumps({"model": model, "messages": messages, "queries": queries})
         ours = json.loads(subprocess.run([built["engine"]], input=given, check=True, stdout=subprocess.PIPE, text=True).stdout)
         rows[f"recalld's encoder, {name}"] = f"a query {ours['query_ms']:.2f} ms, {ours['texts_per_s']:.0f} texts/s"
-    rows["Search, ranking and context block"] = f"p50 {ours['search_rank_and_context_ms']:.3f} ms"
+    rows["Recall in process, less the encoder"] = f"p50 {ours['beyond_encoder_ms']:.3f} ms"
+    rows["Of that, ranking"] = f"p50 {ours['ranking_ms']:.3f} ms"
     rows["Judgement's share of Ingest"] = f"{ours['judgement_share']:.0%}"
     with daemon(built["recalld"]) as address:
         rows |= time_daemon(address, messages, queries)

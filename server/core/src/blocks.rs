@@ -26,9 +26,7 @@ pub fn flatten(content: String, blocks: &[Value], tool_calls: &[Value]) -> Resul
         } else if kind.ends_with("tool_use") || kind == "function_call" {
             append(&mut flat.said, &call(block));
         } else if kind.ends_with("tool_result") || kind.ends_with("call_output") {
-            let result = block.get("content").unwrap_or(&block["output"]);
-            let parts = result.as_array().map_or(std::slice::from_ref(result), Vec::as_slice);
-            parts.iter().filter_map(text_of).for_each(|text| append(&mut flat.tool_results, text));
+            append_result(&mut flat.tool_results, block.get("content").unwrap_or(&block["output"]));
         } else if kind.is_empty() || kind.ends_with("text") {
             let problem = r#"is no content block; send text as {"type": "text", "text": "..."}"#;
             return Err(Invalid::new(format!("blocks[{n}]"), problem));
@@ -45,6 +43,17 @@ fn text_of(block: &Value) -> Option<&str> {
         None | Some("text" | "input_text" | "output_text") => block.as_str().or(block["text"].as_str()),
         Some("refusal") => block["refusal"].as_str(),
         Some(_) => None,
+    }
+}
+
+/// A result is text, blocks that may hold further blocks, or plain data. Both wire formats bound the depth.
+fn append_result(results: &mut String, result: &Value) {
+    match (result, text_of(result)) {
+        (_, Some(text)) => append(results, text),
+        (Value::Array(parts), _) => parts.iter().for_each(|part| append_result(results, part)),
+        (Value::Null, _) => {}
+        _ if result["type"].is_string() => append_result(results, &result["content"]),
+        _ => append(results, &result.to_string()),
     }
 }
 
@@ -77,6 +86,16 @@ mod tests {
         ];
         let expected = Flattened { said: "Thanks.".into(), tool_results: "I live on Mars.\n21 degrees".into() };
         assert_eq!(flatten(String::new(), &blocks, &[]), Ok(expected));
+    }
+
+    #[test]
+    fn nested_and_structured_tool_results_are_kept() {
+        let search = json!({"type": "search_result", "content": [{"type": "text", "text": "found it"}]});
+        let blocks = [
+            json!({"type": "tool_result", "content": [search, {"type": "image", "source": {"data": "AAAA"}}]}),
+            json!({"type": "function_call_output", "output": {"degrees": 21}}),
+        ];
+        assert_eq!(flatten(String::new(), &blocks, &[]).unwrap().tool_results, "found it\n{\"degrees\":21}");
     }
 
     #[test]

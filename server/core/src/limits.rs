@@ -27,13 +27,13 @@ const MIB: usize = 1024 * KIB;
 
 /// One request, as protobuf or JSON.
 pub const REQUEST: Limit = Limit { max: 32 * MIB, unit: "bytes", fix: "send it in several calls, or use BulkIngest" };
-/// The text of one message.
-pub const MESSAGE: Limit = Limit { max: 4 * MIB, unit: "bytes", fix: "split it into several messages" };
+/// The text of one message. With its other fields it still fits the 4 MiB that gRPC clients accept by default.
+pub const MESSAGE: Limit = Limit { max: 4_000_000, unit: "bytes", fix: "split it into several messages" };
 /// The text of one memory.
 pub const MEMORY: Limit =
     Limit { max: 16 * KIB, unit: "bytes", fix: "a memory is one statement; send documents as messages" };
 /// The text of a query.
-pub const QUERY: Limit = Limit { max: 4 * MIB, unit: "bytes", fix: "send the part that matters" };
+pub const QUERY: Limit = Limit { max: MESSAGE.max, unit: "bytes", fix: "send the part that matters" };
 /// The messages, memories or ids in one request.
 pub const BATCH: Limit = Limit { max: 10_000, unit: "entries", fix: "send them in several calls" };
 /// An id or a name that the caller chose.

@@ -52,6 +52,11 @@ pub struct BriefingRequest {
     pub recent_turns: bool,
 }
 
+impl BriefingRequest {
+    /// The budget for a caller who names none.
+    pub const DEFAULT_TOKENS: usize = 3000;
+}
+
 /// One block, and the items in it.
 #[derive(Debug, Default)]
 pub struct Briefing {

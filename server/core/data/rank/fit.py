@@ -25,6 +25,8 @@ FIXED = {"memory_importance": 0.2, "tie_recency": 0.1, "tie_recency_asked_for": 
 GROUPS = ["meaning", "words", "turns", "session", "hop", "speaker", "time", "text", "topic", "memory"]
 # A better match must never lower a score. Left free, these would learn how a benchmark was assembled.
 NEVER_NEGATIVE = ("meaning", "turns", "session", "hop", "time", "topic", "words_coverage", "memory_given")
+# The signals that count towards a hit's relevance as well as its score.
+OWN = ["meaning", "turns_window_words", "topic_for_advice"]
 PENALTY = 0.002
 TOP = 10
 ABSENT = -1e4
@@ -75,6 +77,17 @@ class Dump:
         np.maximum.at(best, (question, self.hit.clip(0)), own)
         return best, (own == best[question, self.hit.clip(0)]) & (self.hit >= 0)
 
+    def top_hits(self, weights: Floats) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+        """Of each question's first hits: the terms of their relevance, their gain, and whether they exist."""
+        best, decides = self.scores(weights)
+        top = np.argsort(-best, axis=1)[:, : TOP // 2]
+        scores = np.take_along_axis(best, top, 1)
+        candidate = ((self.hit[:, None] == top[..., None]) & decides[:, None]).argmax(2)
+        own = np.take_along_axis(self.values, candidate[..., None], 1)[..., [self.signals.index(name) for name in OWN]]
+        backdrop = np.repeat(self.backdrop[:, None], top.shape[1], 1)
+        terms = np.concatenate([backdrop, own, (scores[:, :1] - scores)[..., None]], 2)
+        return terms, np.take_along_axis(self.gain, top, 1), scores > ABSENT
+
     def recall(self, weights: Floats) -> float:
         top = np.argsort(-self.scores(weights)[0], axis=1)[:, :TOP]
         return float(np.take_along_axis(self.gain, top, 1).sum(1)[self.answerable].mean())
@@ -113,17 +126,13 @@ def fit_relevance(dumps: Sequence[Dump], weights: Floats) -> Floats:
     """Logistic regression on each question's top hits. Evidence weighs as much as all the rest together."""
     rows, truths, counts = [], [], []
     for dump in dumps:
-        best = dump.scores(weights)[0]
-        top = np.argsort(-best, axis=1)[:, : TOP // 2]
-        scores, gain = np.take_along_axis(best, top, 1), np.take_along_axis(dump.gain, top, 1)
-        terms = np.repeat(dump.backdrop[:, None], top.shape[1], 1)
-        terms[:, :, 0] = scores[:, :1] - scores
+        terms, gain, present = dump.top_hits(weights)
         answerable, general = dump.answerable[:, None], dump.general[:, None]
         # For a query with no answer, silence hangs on its first hit alone.
-        first = np.arange(top.shape[1]) == 0
+        first = np.arange(gain.shape[1]) == 0
         others = [answerable & (gain == 0), general & first, ~answerable & ~general & first]
-        for part, count in zip([gain > 0, *others], [1.0, 0.25, 0.35, 0.4], strict=True):
-            chosen = part & (scores > ABSENT)
+        for part, count in zip([gain > 0, *others], [1.0, 0.4, 0.3, 0.3], strict=True):
+            chosen = part & present
             rows.append(terms[chosen])
             truths.append(gain[chosen] > 0)
             counts.append(np.full(chosen.sum(), count / max(chosen.sum(), 50)))
@@ -164,7 +173,8 @@ def main() -> None:
     report("recall@10", dumps, weights)
     saved["score"] = dict(zip(names, weights.round(3).tolist(), strict=True))
     if not args.reranker:
-        saved["relevance"] = dict(zip(dumps[0].terms, fit_relevance(dumps, weights).round(3).tolist(), strict=True))
+        terms = [*dumps[0].terms, *OWN, "behind_best"]
+        saved["relevance"] = dict(zip(terms, fit_relevance(dumps, weights).round(3).tolist(), strict=True))
     WEIGHTS.write_text(json.dumps(saved, indent=2) + "\n", encoding="utf-8")
 
 

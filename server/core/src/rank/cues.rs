@@ -61,6 +61,8 @@ impl Cues {
             cues.0[class] +=
                 u32::from(class != Cue::Told as usize || listener.is_some_and(|listener| at - listener <= JUST_AFTER));
         }
+        // After "did", the verb is the bare one that a request has too: "did you suggest", "can you suggest".
+        cues.0[Cue::Told as usize] += u32::from(lower.contains("did you "));
         cues
     }
 

@@ -2,8 +2,11 @@
 
 use std::sync::LazyLock;
 
-use super::{Inquiry, Observation, weights};
-use crate::{head::sigmoid, settings::Strength};
+use super::{Inquiry, Observation, Signals, weights};
+use crate::{
+    head::{dot, sigmoid},
+    settings::Strength,
+};
 
 /// From here up a hit is given as relevant, and below as possibly relevant.
 pub const RELEVANT: f32 = 0.6;
@@ -17,27 +20,38 @@ pub fn default_cut(strength: Strength) -> f32 {
     }
 }
 
-const COUNT: usize = 12;
-static WEIGHTS: LazyLock<[f32; COUNT]> = LazyLock::new(|| weights::of_relevance(Backdrop::NAMES));
+const COUNT: usize = 11;
+
+struct Weights {
+    backdrop: [f32; COUNT],
+    /// By signal, and 0 for most.
+    own: [f32; Signals::NAMES.len()],
+    behind_best: f32,
+}
+
+static WEIGHTS: LazyLock<Weights> = LazyLock::new(|| Weights {
+    backdrop: weights::of_relevance(Backdrop::NAMES),
+    own: weights::of_relevance(Signals::NAMES),
+    behind_best: weights::of_relevance(["behind_best"])[0],
+});
 
 /// How likely it is that a query has any answer, judged from its best few candidates.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Backdrop([f32; COUNT]);
 
 impl Backdrop {
-    /// The names of the terms of the relevance's logit. The first is the candidate's own, and the rest the query's.
+    /// The names of its terms, in order.
     pub const NAMES: [&str; COUNT] = [
-        "behind_best",
         "bias",
         "general_knowledge",
         "advice",
         "names_speaker",
-        "closeness",
-        "closeness_for_advice",
-        "coverage",
-        "coverage_for_advice",
-        "topic_for_advice",
-        "date",
+        "best_closeness",
+        "best_closeness_for_advice",
+        "best_coverage",
+        "best_coverage_for_advice",
+        "best_topic_for_advice",
+        "best_date",
         "size",
     ];
 
@@ -47,7 +61,6 @@ impl Backdrop {
         let (closeness, coverage) = (most(&|seen| seen.own.closeness), most(&|seen| seen.exchange_coverage));
         let topic = most(&|seen| query.shares_topic(seen.traits));
         Self([
-            0.0,
             1.0,
             // That a query is personal says nothing of whether its answer is stored.
             (1.5 - query.personal).clamp(0.0, 6.0),
@@ -63,9 +76,11 @@ impl Backdrop {
         ])
     }
 
-    /// The relevance of a candidate whose score is `behind` the best one's.
-    pub fn relevance(&self, behind: f32) -> f32 {
-        sigmoid(crate::head::dot(&self.0, &*WEIGHTS) + WEIGHTS[0] * behind)
+    /// The relevance of a candidate, given the best one's score. Its own signals count too, so that a strong best
+    /// hit does not carry weak ones along.
+    pub fn relevance(&self, signals: &Signals, best: f32) -> f32 {
+        let own: f32 = signals.parts().zip(WEIGHTS.own).map(|((_, value, _), weight)| value * weight).sum();
+        sigmoid(dot(&self.0, &WEIGHTS.backdrop) + own + WEIGHTS.behind_best * (best - signals.score()))
     }
 
     /// The terms' values, in the order of their names, for fitting.

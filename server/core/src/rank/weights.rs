@@ -26,15 +26,17 @@ pub(super) fn of_relevance<const N: usize>(names: [&str; N]) -> [f32; N] {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
     use crate::rank::{Backdrop, Signals};
 
     #[test]
     fn the_file_weighs_exactly_the_signals_that_the_code_computes() {
-        for (weights, names) in [(&FILE.score, &Signals::NAMES[..]), (&FILE.relevance, &Backdrop::NAMES[..])] {
-            let mut names = names.to_vec();
-            names.sort_unstable();
-            assert_eq!(weights.keys().collect::<Vec<_>>(), names);
-        }
+        let names =
+            |weights: &'static BTreeMap<String, f32>| weights.keys().map(String::as_str).collect::<BTreeSet<_>>();
+        assert_eq!(names(&FILE.score), Signals::NAMES.into());
+        let of_relevance = names(&FILE.relevance).into_iter().filter(|name| !Signals::NAMES.contains(name));
+        assert_eq!(of_relevance.collect::<BTreeSet<_>>(), Backdrop::NAMES.into_iter().chain(["behind_best"]).collect());
     }
 }

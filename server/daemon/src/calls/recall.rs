@@ -16,8 +16,6 @@ use crate::{
     wire::{Wired, read, write},
 };
 
-const CONTEXT_TOKENS: u32 = 3000;
-
 fn search(service: &Service, request: RecallRequest) -> Result<Recall, Invalid> {
     let defaults = Recall::new(service.scope(request.scope)?, request.query);
     let turns = read::each(request.messages, "messages", read::message)?;
@@ -57,7 +55,7 @@ pub(super) fn recall(service: &Service, request: RecallRequest) -> Result<Recall
 pub(super) fn get_context(service: &Service, request: GetContextRequest) -> Result<GetContextResponse> {
     let GetContextRequest { scope, query, token_budget, limit, asked_at, time_zone, language, omit_recent_turns } =
         request;
-    let token_budget = token_budget.or(Some(CONTEXT_TOKENS));
+    let token_budget = token_budget.or(Some(BriefingRequest::DEFAULT_TOKENS as u32));
     let recall = search(
         service,
         RecallRequest { scope, query, token_budget, limit, asked_at, time_zone, language, ..Default::default() },

@@ -11,8 +11,6 @@ use super::{
 };
 
 const SESSION: &str = "task";
-/// The default budget of GetContext.
-const CONTEXT_TOKENS: usize = 3000;
 /// The block quotes up to so many of the last turns, whatever is remembered.
 const RECENT_TURNS: usize = 6;
 
@@ -71,7 +69,7 @@ impl Tally {
                 Role::parse(&turn.role).map_err(Into::into).and_then(|role| user.say(SESSION, role, &turn.content));
             said.with_context(|| format!("messages[{n}]"))?;
         }
-        let recall = Recall { token_budget: CONTEXT_TOKENS, ..Recall::new(user.scope(SESSION)?, "") };
+        let recall = Recall { token_budget: BriefingRequest::DEFAULT_TOKENS, ..Recall::new(user.scope(SESSION)?, "") };
         let brief = scratch.engine.briefing(BriefingRequest { recall, recent_turns: true })?;
         let (context, tokens) = (plain(&brief.context), recalld_core::context::tokens(&brief.context));
         let standing = [&brief.board, &brief.instructions, &brief.profile].into_iter().flatten();

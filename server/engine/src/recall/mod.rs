@@ -190,6 +190,7 @@ impl Engine {
         self.read(&request.scope.owner, |held: &Holdings| {
             let sight = Sight::new(held, request, &question.own_turns, self.clock.now());
             let survey = Survey::new(&sight, question, &self.fitted.calibration);
+            let _timed = tracing::trace_span!("rank").entered();
             let (candidates, backdrop) = survey.candidates(request.limit);
             Ok((present(Presenter::new(&survey, candidates)), backdrop))
         })

@@ -65,7 +65,12 @@ pub(super) fn select(
 ) -> (Vec<Hit>, Vec<(Hit, Cut)>) {
     ranked.sort_by(|a, b| b.hit.signals.score().total_cmp(&a.hit.signals.score()));
     let best = ranked.first().map_or(0.0, |first| first.hit.signals.score());
-    ranked.iter_mut().for_each(|ranked| ranked.hit.relevance = backdrop.relevance(best - ranked.hit.signals.score()));
+    // A hit is at least as relevant as any below it, so a cut takes only from the end.
+    let mut below = 0.0;
+    for Ranked { hit, .. } in ranked.iter_mut().rev() {
+        hit.relevance = backdrop.relevance(&hit.signals, best).max(below);
+        below = hit.relevance;
+    }
 
     // A query that finds an old fact wants the new one, though the new one may share none of its words.
     let mut lifted = 0;

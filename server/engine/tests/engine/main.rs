@@ -7,6 +7,8 @@ mod forget;
 mod forget_sources;
 mod format;
 mod ingest;
+mod ranking;
+mod recall;
 mod reconciliation;
 mod retraction;
 mod scale;

@@ -85,3 +85,17 @@ fn a_large_session_or_project_is_forgotten_beside_others_like_it() {
     ana.project("atlas").session("").forget(Target::Entire(Level::Project));
     assert_eq!(count(&ana.project("atlas")), MANY);
 }
+
+#[test]
+fn a_user_too_large_to_scan_finds_the_same_while_the_graph_is_built_and_never_what_was_forgotten() {
+    let world = world();
+    let ana = world.ana();
+    let sentence = |n: usize| format!("Zq{n}.");
+    let turn = |turn: usize| said(&(60 * turn..60 * (turn + 1)).map(sentence).collect::<Vec<_>>().join(" "));
+    ana.send((0..560).map(|n| with_id(&n.to_string(), turn(n))).collect::<Vec<_>>());
+    ana.forget_message("0");
+    for n in (0..33_600).step_by(97) {
+        let first = ana.ask(&sentence(n)).remove(0);
+        assert_eq!(first.content.contains(&sentence(n)), n >= 60, "{n}");
+    }
+}
