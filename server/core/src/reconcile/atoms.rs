@@ -8,7 +8,7 @@ use std::{
     hash::{BuildHasher, Hash},
 };
 
-use rustc_hash::FxBuildHasher;
+use fnv::FnvBuildHasher;
 
 use crate::text::{fold, is_han};
 
@@ -36,9 +36,9 @@ pub(super) struct Atom<'a> {
     pub shape: Shape,
 }
 
-/// A hash that is the same in every run.
+/// A hash that is the same in every run and build, since shipped weights are looked up by it.
 pub(super) fn key(of: impl Hash) -> u64 {
-    FxBuildHasher.hash_one(of)
+    FnvBuildHasher::default().hash_one(of)
 }
 
 pub(super) fn atoms(mut rest: &str) -> impl Iterator<Item = Atom<'_>> {
@@ -111,6 +111,11 @@ mod tests {
 
     fn pieces(text: &str) -> Vec<String> {
         atoms(text).map(|atom| atom.text.into_owned()).collect()
+    }
+
+    #[test]
+    fn keys_are_those_that_the_shipped_weights_were_fitted_with() {
+        assert_eq!(key(key("tea")), 0x2f18_f43e_fc6d_0b71);
     }
 
     #[test]

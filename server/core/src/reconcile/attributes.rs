@@ -18,7 +18,7 @@ impl Arity {
     pub const ALL: [Self; 5] = [Self::One, Self::Many, Self::OnePerThing, Self::Loose, Self::Passing];
 }
 
-/// Every attribute, in the order of the head's labels, and so grouped by arity.
+/// Every attribute, in the order of the tagger's classes, and so grouped by arity.
 pub(super) static ATTRIBUTES: LazyLock<Vec<(&str, Arity)>> = LazyLock::new(|| {
     let lines = list_entries(include_str!("../../data/reconcile/attributes.txt")).zip(Arity::ALL);
     lines.flat_map(|(line, arity)| line.split_whitespace().map(move |name| (name, arity))).collect()

@@ -69,8 +69,11 @@ impl Moments {
         // A few hundred vectors at a time stay in the cache.
         for block in vectors.chunks(256) {
             let columns: Vec<Vec<f32>> = (0..dimensions).map(|n| block.iter().map(|v| v[n]).collect()).collect();
-            for (row, a) in matrix.iter_mut().zip(&columns) {
-                row.iter_mut().zip(&columns).for_each(|(sum, b)| *sum += dot(a, b) / vectors.len() as f32);
+            for (i, a) in columns.iter().enumerate() {
+                for (j, b) in columns[..=i].iter().enumerate() {
+                    matrix[i][j] += dot(a, b) / vectors.len() as f32;
+                    matrix[j][i] = matrix[i][j];
+                }
             }
         }
         Self(matrix)

@@ -1,7 +1,7 @@
 //! Lines up the words of two statements: the frame that they share, and what each says alone.
 
 use super::{
-    lexicon::{Cue, ROLES, Role},
+    lexicon::{Cue, Cues, ROLES, Role},
     statement::{Mention, Statement, Zone},
     tokens::{CODE, DATE, Word},
 };
@@ -14,13 +14,15 @@ pub(super) struct Tally {
     pub roles: [f32; ROLES],
     pub listed: f32,
     pub denied: f32,
-    pub domains: u32,
+    pub domains: u64,
     /// Whether one of them is whom the statement is about.
     owner: bool,
-    /// Whether one of them is a number or a code in the topic, as in "room 4 has a projector".
+    /// Whether one of them is a number or a code in the topic, as in "the projector in room 4 is broken".
     label: bool,
     /// How many separate stretches of the statement they make up.
     pub stretches: f32,
+    /// The cues that lead up to them.
+    pub leads: Cues,
 }
 
 impl Tally {
@@ -34,7 +36,9 @@ impl Tally {
         self.domains |= mention.word.domains;
         self.owner |= mention.word.role == Role::Person && mention.zone == Zone::Topic;
         let Word { role, family, .. } = mention.word;
-        self.label |= mention.zone == Zone::Topic && (family == CODE || (role == Role::Number && family != DATE));
+        self.label |= mention.zone == Zone::Topic
+            && (family == CODE || (role == Role::Number && family != DATE && !mention.measured));
+        self.leads = self.leads.union(mention.lead);
         self.stretches += f32::from(!goes_on);
     }
 
@@ -56,6 +60,10 @@ pub(super) struct Rivals {
     pub settings: [f32; 3],
     pub people: f32,
     pub dates: f32,
+    /// Units of time: 30 days against 30 weeks.
+    pub spans: bool,
+    /// How alike in size the nearest two numbers are, from 0 to 1.
+    pub numbers: f32,
 }
 
 #[derive(Debug, Default)]
@@ -74,7 +82,9 @@ pub(super) struct Contrast {
     pub same_measure: bool,
     /// They are one sentence, with other words put in, or the same words in another order.
     pub swapped: bool,
-    /// The later is about another person, or another numbered thing.
+    /// Each has a word of its own in the same place, with the same words around it.
+    pub exchanged: bool,
+    /// The later is about another person, or another named or numbered thing.
     pub other_subject: bool,
 }
 
@@ -117,7 +127,10 @@ impl Contrast {
                 let zone = if mention.zone == Zone::Topic { Zone::Topic } else { rival.zone } as usize;
                 match kind(mention) {
                     (_, DATE) => contrast.rivals.dates = 1.0,
+                    (Role::Light, _) => contrast.rivals.spans = true,
                     (Role::Number, _) => {
+                        let likeness = 1.0 / (1.0 + 3.0 * (rival.word.magnitude - mention.word.magnitude).abs());
+                        contrast.rivals.numbers = contrast.rivals.numbers.max(likeness);
                         contrast.same_measure |=
                             same(old.get(place + 1), new.get(at + 1)) || same(old[..place].last(), new[..at].last());
                     }
@@ -128,15 +141,44 @@ impl Contrast {
             }
         }
         let own = |tally: &Tally| tally.total - tally.role(Role::Light) > 0.4;
+        let role = |mention: &Mention| mention.word.role;
         let reordered = old.len() == new.len() && contrast.later.total == 0.0 && !contrast.same_ending;
+        // "Sam is my manager" says what "my manager is Sam" does.
+        let reordered = reordered && !later.cues.has(Cue::Copula) && old.first().map(role) == new.first().map(role);
         contrast.swapped =
             earlier.skeleton == later.skeleton && (reordered || (own(&contrast.earlier) && own(&contrast.later)));
-        let third_party =
-            contrast.earlier.zones[0] >= 1.0 && !earlier.cues.has(Cue::Speaker) && contrast.shared.zones[0] == 0.0;
-        contrast.other_subject = contrast.later.owner
-            || (contrast.earlier.label && contrast.later.label)
-            || (third_party && later.cues.has(Cue::Speaker) && contrast.later.total == 0.0);
+        let (old_own, new_own) = (&contrast.earlier, &contrast.later);
+        contrast.exchanged = own(old_own)
+            && own(new_own)
+            && old_own.stretches + new_own.stretches == 2.0
+            && old_shared.trailing_ones() == new_shared.trailing_ones()
+            && contrast.shared.total > 0.9;
+        contrast.other_subject = contrast.changes_subject(earlier, later);
         contrast
+    }
+
+    fn changes_subject(&self, earlier: &Statement, later: &Statement) -> bool {
+        let (old, new, shared) = (&self.earlier, &self.later, &self.shared);
+        let other_person = new.owner && !later.cues.has(Cue::Together);
+        // "Ana likes tea", "Bo likes tea". But "Ana is my manager" and "Bo is my manager" give one post two holders.
+        let other_name = old.zones[0].min(new.zones[0]) >= 0.5
+            && self.swapped
+            && !self.same_opening
+            && !later.cues.any(&[Cue::Change, Cue::Now, Cue::Correction, Cue::Cease, Cue::Speaker, Cue::Only])
+            && shared.role(Role::Person) + shared.role(Role::Attribute) == 0.0;
+        // "Ana works at Acme", "Bo now works at Initech".
+        let other_holder = old.zones[0].min(new.zones[0]) >= 1.0
+            && shared.zones[0] == 0.0
+            && shared.role(Role::Holds) > 0.0
+            && !earlier.cues.union(later.cues).any(&[Cue::Speaker, Cue::Pronoun, Cue::Determiner]);
+        let other_number =
+            (old.label && new.label) || earlier.label.zip(later.label).is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1);
+        // "Maya is vegetarian", "I'm vegetarian".
+        let third_party = old.zones[0] >= 1.0
+            && old.role(Role::Attribute) + shared.zones[0] == 0.0
+            && !earlier.cues.has(Cue::Speaker);
+        let speaker_too = third_party && later.cues.has(Cue::Speaker) && new.total == 0.0;
+        other_person || other_name || other_holder || other_number || speaker_too
     }
 
     /// Whether one denies something that the other affirms.
@@ -144,11 +186,20 @@ impl Contrast {
         self.withdrawn.total + self.admitted > 0.0
     }
 
+    /// Whether they are the same words, with a unit of time changed or with two values trading places.
+    pub fn inverted(&self) -> bool {
+        let bare = |tally: &Tally| tally.total - tally.role(Role::Light) < 0.1;
+        let traded = self.withdrawn.total > 0.0 && self.admitted > 0.0;
+        let rescaled = self.rivals.spans && self.shared.role(Role::Number) > 0.0 && self.shared.total > 2.0;
+        bare(&self.earlier) && bare(&self.later) && (traded || rescaled)
+    }
+
     /// Whether each has a number, name, value or setting where the other has a different one.
     pub fn differs_in_particulars(&self) -> bool {
         let both = |role| self.earlier.role(role) > 0.0 && self.later.role(role) > 0.0;
         let rivals = &self.rivals;
         both(Role::Number)
+            || rivals.spans
             || both(Role::Name)
             || rivals.values.iter().chain(&rivals.settings).sum::<f32>() + rivals.people > 0.0
     }

@@ -98,9 +98,9 @@ pub(super) fn implied(earlier: Mark, later: Mark) -> Option<(Verdict, f32)> {
         (Duplicate | Fuller, First) | (Duplicate, Duplicate) => (Verdict::Same, 0.5),
         (First, Replaces) => (Verdict::Replaces, 1.0),
         (Duplicate | Fuller, Replaces) => (Verdict::Replaces, 0.6),
-        (Replaces, First) => (Verdict::Replaces, 0.3),
+        (Replaces, First | Duplicate) => (Verdict::Replaces, 0.3),
         (First, Coexists) => (Verdict::Coexists, 1.0),
-        (Duplicate, Coexists) | (Coexists, First) => (Verdict::Coexists, 0.5),
+        (Duplicate, Coexists) | (Coexists, First | Duplicate) => (Verdict::Coexists, 0.5),
         (Coexists, Replaces | Coexists) => (Verdict::Coexists, 0.12),
         _ => return None,
     })

@@ -15,7 +15,7 @@ fn amount(words: f32) -> f32 {
 }
 
 pub(super) fn features(earlier: &Claim, later: &Claim, contrast: &Contrast) -> Vec<f32> {
-    let mut row = Vec::with_capacity(200);
+    let mut row = Vec::with_capacity(320);
     meaning(earlier, later, &mut row);
     wording(contrast, &mut row);
     patterns(&earlier.statement, &later.statement, contrast, &mut row);
@@ -62,6 +62,8 @@ fn meaning(earlier: &Claim, later: &Claim, row: &mut Vec<f32>) {
         let (a, b) = (a.attributes(arity), b.attributes(arity));
         row.extend([dot(a, b), dot(a, a), dot(b, b)]);
     }
+    // Which attribute they agree on. Slight agreement is left at zero, which the classifier skips.
+    row.extend(a.attributes.iter().zip(&b.attributes).map(|(a, b)| if a * b > 0.1 { a * b } else { 0.0 }));
 }
 
 /// Combinations that a reader would settle on at a glance, and that are too rare to be learnt from their parts.
@@ -69,14 +71,23 @@ fn patterns(old: &Statement, new: &Statement, contrast: &Contrast, row: &mut Vec
     let Contrast { shared, earlier, later, .. } = contrast;
     let both = |cue| old.cues.has(cue) && new.cues.has(cue);
     let own_topics = earlier.zones[0].min(later.zones[0]) > 0.4;
-    let no_new_topic = later.zones[0] < 0.4 && !contrast.other_subject;
+    let no_new_topic = later.zones[0] < 0.4;
     let other_value = no_new_topic && earlier.zones[1].min(later.zones[1]) > 0.4 && !new.cues.has(Cue::Addition);
-    let same_frame = other_value && earlier.zones[0] < 0.4 && earlier.zones[2].min(later.zones[2]) == 0.0;
+    let tastes = both(Cue::Like) && !both(Cue::Only);
+    let same_frame = other_value && !tastes && earlier.zones[0] < 0.4 && earlier.zones[2].min(later.zones[2]) == 0.0;
     let only =
         |tally: &Tally, role| tally.role(role) > 0.0 && tally.total - tally.role(role) - tally.role(Role::Light) < 0.6;
     let changes = new.cues.any(&[Cue::Change, Cue::Now, Cue::Correction]);
     let patterns = [
         own_topics,
+        later.role(Role::Quality) > 0.0 && earlier.role(Role::Quality) == 0.0 && !changes,
+        contrast.exchanged && no_new_topic && !tastes && earlier.leads == later.leads && shared.zones[0] > 0.9,
+        tastes && !contrast.reverses(),
+        // What is denied of a known thing is often news about it: "the lift isn't cleaned".
+        later.denied > 0.4 && shared.total > 0.4 && earlier.total > 0.4,
+        earlier.roles.iter().zip(later.roles).take(Role::Light as usize).any(|(a, b)| a.min(b) > 0.0),
+        [Role::Holds, Role::Gathers, Role::Attribute].iter().any(|&role| later.role(role) > 0.0) && shared.total > 0.4,
+        shared.role(Role::Happens) > 0.0 && both(Cue::Past),
         own_topics && shared.zones[0] > 0.0,
         same_frame && shared.zones[0] > 0.9,
         same_frame && shared.zones[0] > 0.9 && both(Cue::Copula),
@@ -90,6 +101,11 @@ fn patterns(old: &Statement, new: &Statement, contrast: &Contrast, row: &mut Vec
         no_new_topic && contrast.reverses() && earlier.total.min(later.total) < 0.6,
         no_new_topic && contrast.reverses() && changes,
         !contrast.reverses() && earlier.total + later.total < 0.9,
+        contrast.reverses() && old.is_negative() != new.is_negative() && earlier.total + later.total < 1.4,
+        only(earlier, Role::Number) && only(later, Role::Number),
+        old.cues.has(Cue::Like) != new.cues.has(Cue::Like) && !old.cues.has(Cue::Only) && !new.cues.has(Cue::Only),
+        (earlier.role(Role::Number) > 0.0) != (later.role(Role::Number) > 0.0) && shared.role(Role::Number) == 0.0,
+        contrast.withdrawn.total > 0.0 && contrast.admitted > 0.0,
     ];
     row.extend(patterns.map(|holds| f32::from(holds) * 2.0));
 }
@@ -104,17 +120,26 @@ fn wording(contrast: &Contrast, row: &mut Vec<f32>) {
         row.extend(tally.zones.into_iter().chain(tally.roles).map(amount));
         row.push(f32::from(total < 0.4));
     }
+    // A value is replaced by one of its own kind, and the words before it tell the kind: "is in", "is a", "uses".
+    for cue in [Cue::Place, Cue::Copula, Cue::Article, Cue::Determiner, Cue::Purpose, Cue::Goal, Cue::Pivot] {
+        let (old, new) = (earlier.leads.has(cue), later.leads.has(cue));
+        row.extend([old && new, old && !new, !old && new].map(f32::from));
+    }
     row.extend([share(shared.total, earlier.total), share(shared.total, later.total)]);
     row.extend([share(shared.zones[0], earlier.zones[0]), share(shared.zones[0], later.zones[0])]);
     row.extend(earlier.zones.iter().zip(later.zones).map(|(a, b)| a.min(b).min(1.0)));
     let roles = [Role::Attribute, Role::Value, Role::Number, Role::Name, Role::Plain];
     row.extend(roles.map(|role| earlier.role(role).min(later.role(role)).min(1.0)));
-    row.extend(rivals.values.into_iter().chain(rivals.settings).chain([rivals.people, rivals.dates]));
+    row.extend(rivals.values.into_iter().chain(rivals.settings).chain([
+        rivals.people,
+        rivals.dates,
+        rivals.numbers * 2.0,
+    ]));
     let whole = (shared.total + earlier.total).max(0.1);
     row.extend([withdrawn.total / whole, contrast.admitted / whole]);
     row.extend([withdrawn.total, withdrawn.particulars(), contrast.admitted].map(|words| words.min(1.0)));
     let flags = [contrast.same_opening, contrast.same_ending, contrast.same_measure, contrast.differs_in_particulars()];
     row.extend(flags.map(f32::from));
     let (swapped, rival_domain) = (contrast.swapped, earlier.domains & later.domains != 0);
-    row.extend([swapped, swapped && later.zones[0] == 0.0, rival_domain, contrast.other_subject].map(f32::from));
+    row.extend([swapped, swapped && later.zones[0] == 0.0, rival_domain, contrast.exchanged].map(f32::from));
 }

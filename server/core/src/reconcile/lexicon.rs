@@ -49,6 +49,10 @@ pub(super) enum Cue {
     Pronoun,
     Listener,
     Contrast,
+    Together,
+    Done,
+    Pending,
+    Errand,
     Filler,
     Speaker,
     Determiner,
@@ -58,6 +62,9 @@ pub(super) enum Cue {
     Source,
     Goal,
     Conjunction,
+    ThirdPerson,
+    Numbered,
+    Companion,
 }
 
 /// A set of cues.
@@ -101,6 +108,7 @@ pub(super) enum Role {
     Number,
     Name,
     Light,
+    Quality,
     Plain,
 }
 
@@ -114,7 +122,7 @@ pub(super) struct Sense {
     /// Shared by words that are alternatives to each other, such as the colours. Zero for none.
     pub family: u64,
     /// A bit for each line of `data/reconcile/domains.txt` that names the concept or its family.
-    pub domains: u32,
+    pub domains: u64,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -138,7 +146,7 @@ impl Lexicon {
             let entry = lexicon.entry(phrase);
             entry.cues = entry.cues.with(named(heading));
         }
-        let mut domains: FxHashMap<&str, u32> = FxHashMap::default();
+        let mut domains: FxHashMap<&str, u64> = FxHashMap::default();
         for (bit, line) in list_entries(DOMAINS).enumerate() {
             line.split_whitespace().for_each(|name| *domains.entry(name).or_default() |= 1 << bit);
         }

@@ -1,7 +1,7 @@
 //! Decides how a new statement stands to a known one: the same, fuller, its replacement, or neither.
 //!
-//! The engine reads each memory once into a [`Claim`]: its grammar (`statement`) and what its vector suggests
-//! (`reading`). For a pair, `contrast` lines up their words, `features` turns that into numbers, and a
+//! The engine reads each memory once into a [`Claim`]: its grammar (`statement`) and what its vector and words
+//! suggest (`reading`). For a pair, `contrast` lines up their words, `features` turns that into numbers, and a
 //! small classifier (`network`) weighs them. The rules here then have the last word, and lean towards keeping both,
 //! since a wrong duplicate or replacement hides a true fact.
 
@@ -18,11 +18,14 @@ mod network;
 mod question;
 mod reading;
 mod statement;
+mod subject;
+mod tagger;
 mod tokens;
 
 use attributes::Arity;
-use contrast::Contrast;
+use contrast::{Contrast, Tally};
 use correction::corrects;
+use lexicon::{Cue, Role};
 use network::Network;
 pub use question::question;
 use reading::{Centres, Reader, Reading};
@@ -33,7 +36,7 @@ use crate::memory::Slot;
 
 /// The probabilities from which a pair is a duplicate, a replacement, or worth a question.
 const SAME: f32 = 0.5;
-const REPLACES: f32 = 0.42;
+const REPLACES: f32 = 0.47;
 const UNSURE: f32 = 0.25;
 /// Each word past this many that only one of the two has raises the bar by `CAUTION`, since more would be lost.
 const BRIEF: f32 = 3.0;
@@ -88,7 +91,7 @@ impl Reconciler {
     /// `slot` is for one that a caller set, and is obeyed without question. Never pass a guessed one back in.
     pub fn read(&self, text: &str, vector: &[f32], slot: Option<&Slot>) -> Claim {
         let statement = Statement::parse(text);
-        let reading = self.reader.read(self.centres.direction(vector, statement.chinese));
+        let reading = self.reader.read(self.centres.direction(vector, statement.chinese), &statement);
         let guess = || {
             let (attribute, arity) =
                 reading.attribute().filter(|(_, arity)| matches!(arity, Arity::One | Arity::Many))?;
@@ -135,21 +138,25 @@ impl Reconciler {
     }
 
     fn judge(&self, earlier: &Claim, later: &Claim, contrast: &Contrast) -> Relation {
-        if earlier.statement.mentions.is_empty() || later.statement.mentions.is_empty() {
+        if earlier.statement.mentions.is_empty() || later.statement.mentions.is_empty() || contrast.other_subject {
             return Relation::Coexists;
+        }
+        if contrast.inverted() {
+            return Relation::Replaces;
         }
         let [same, replaces, coexists] = self.network.judge(&features::features(earlier, later, contrast));
         let opposed = contrast.reverses() && earlier.statement.is_negative() != later.statement.is_negative();
-        let distinct = opposed || contrast.swapped || contrast.other_subject || contrast.differs_in_particulars();
+        let distinct = opposed || contrast.swapped || contrast.differs_in_particulars();
         // Statements that look the same and cannot be are rather more likely to conflict.
         let replaces = if distinct { replaces / (replaces + coexists + same * 0.25) } else { replaces };
+        let replaces = if accumulates(&earlier.statement, &later.statement, contrast) { 0.0 } else { replaces };
         let caution = |own: f32| (own - BRIEF).clamp(0.0, 6.0) * CAUTION;
         // An event often ends a state ("I got married"), so the later counts for less.
         let passing = PASSING * (earlier.reading.passing() + later.reading.passing() * 0.4);
         let clears = |probability: f32, bar: f32, own: f32| probability > (bar + caution(own) + passing).min(CERTAIN);
         if clears(same, SAME, contrast.later.total + contrast.earlier.total / 2.0) && !distinct {
             restatement(contrast)
-        } else if clears(replaces, REPLACES, contrast.earlier.total) && !contrast.other_subject {
+        } else if clears(replaces, REPLACES, contrast.earlier.total) {
             Relation::Replaces
         } else if clears(replaces, UNSURE, contrast.earlier.total) {
             Relation::Unsure
@@ -157,6 +164,19 @@ impl Reconciler {
             Relation::Coexists
         }
     }
+}
+
+/// Whether the later is one more of what adds up: a second payment whatever its amount, or another pet or language.
+fn accumulates(earlier: &Statement, later: &Statement, contrast: &Contrast) -> bool {
+    let shared = &contrast.shared;
+    let events = shared.role(Role::Happens) > 0.0 && earlier.cues.has(Cue::Past) && later.cues.has(Cue::Past);
+    let only_the_verb = shared.role(Role::Gathers) > 0.0 && shared.total - shared.role(Role::Gathers) < 0.4;
+    let names_a_thing = |own: &Tally| own.total - own.role(Role::Number) - own.role(Role::Light) >= 1.0;
+    let things = only_the_verb
+        && names_a_thing(&contrast.earlier)
+        && names_a_thing(&contrast.later)
+        && !later.cues.any(&[Cue::Change, Cue::Cease, Cue::Only]);
+    (events || things) && !contrast.reverses() && !later.cues.any(&[Cue::Correction, Cue::Now])
 }
 
 /// Which of two statements of one fact to keep: the fuller, or both if each has details of its own.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::head::{add_scaled, dot};
 
 const HIDDEN: usize = 64;
-const EPOCHS: usize = 24;
+const EPOCHS: usize = 16;
 const BATCH: usize = 64;
 const RATE: f32 = 0.01;
 const DECAY: f32 = 0.2;

@@ -1,4 +1,4 @@
-//! What a statement's vector says of it: which attribute it gives, and where it lies among other statements.
+//! What a statement's vector and words suggest: which attribute it gives, and where it lies among other statements.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,15 +7,16 @@ use super::{
     axes::{Axes, Moments, Projection, unit},
     examples::{Example, Mark, Pair},
     network::Verdict,
+    statement::Statement,
+    tagger::{Tagger, buckets},
 };
-use crate::head::{Head, add_scaled, dot, sigmoid};
+use crate::head::{add_scaled, dot};
 
-const PENALTY: f32 = 0.01;
 /// The probability from which an attribute is named in a slot.
 const SURE: f32 = 0.6;
 /// What each set of axes tells from coexistence, and whether by two vectors' difference (-1) or by their sum.
 const VIEWS: [(Verdict, f32); 3] = [(Verdict::Same, -1.0), (Verdict::Replaces, -1.0), (Verdict::Replaces, 1.0)];
-/// The kinds of later statement that a second head tells apart, from the statement alone.
+/// The kinds of later statement that a second tagger tells apart, from the statement alone.
 const MANNERS: [Mark; 2] = [Mark::Replaces, Mark::Coexists];
 
 /// The mean English and Chinese statement. Without them, all statements in one language look alike.
@@ -43,8 +44,8 @@ impl Centres {
 /// The weights that read one direction.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Reader {
-    attributes: Head,
-    manners: Head,
+    attributes: Tagger,
+    manners: Tagger,
     axes: [Axes; VIEWS.len()],
 }
 
@@ -55,27 +56,28 @@ pub(super) struct Reading {
     /// How much it sounds like each of [`MANNERS`].
     pub manners: Vec<f32>,
     /// The square root of each attribute's probability, so that a dot product measures agreement.
-    attributes: Vec<f32>,
+    pub attributes: Vec<f32>,
     projections: [Projection; VIEWS.len()],
 }
 
 impl Reader {
-    /// Fits to the examples that `include` lets in, and to the `pairs` among them.
+    /// Fits to the examples that `include` lets in, and to the `pairs` among them. `words` are their [`buckets`].
     pub fn fit(
         examples: &[Example],
         directions: &[Vec<f32>],
+        words: &[Vec<usize>],
         pairs: &[Pair],
         include: impl Fn(&Example) -> bool,
     ) -> Self {
-        let head = |labels: usize, suits: fn(&Example) -> bool, label: fn(&Example) -> Option<usize>| {
-            let (inputs, truths): (Vec<_>, Vec<_>) = (examples.iter().zip(directions))
-                .filter(|(example, _)| include(example) && suits(example))
-                .map(|(example, direction)| (direction.clone(), Vec::from_iter(label(example))))
-                .unzip();
-            Head::fit(&inputs, &truths, labels, PENALTY)
+        let tagger = |classes: usize, class: fn(&Example) -> Option<usize>| {
+            let included = (0..examples.len()).filter(|&n| include(&examples[n]));
+            let lesson = |n: usize| Some((&directions[n][..], &words[n][..], class(&examples[n])?));
+            Tagger::fit(included.filter_map(lesson).collect(), classes)
         };
         let combined = |verdict: Verdict, sign: f32| -> Vec<Vec<f32>> {
-            let own = pairs.iter().filter(|pair| pair.verdict == verdict && include(&examples[pair.later]));
+            let own = pairs
+                .iter()
+                .filter(|pair| pair.verdict == verdict && pair.weight > 0.5 && include(&examples[pair.later]));
             own.map(|pair| {
                 let mut vector = directions[pair.later].clone();
                 add_scaled(&mut vector, &directions[pair.earlier], sign);
@@ -86,21 +88,24 @@ impl Reader {
         let dimensions = directions.first().map_or(0, Vec::len);
         let coexisting = [-1.0, 1.0].map(|sign| Moments::of(&combined(Verdict::Coexists, sign), dimensions));
         Self {
-            attributes: head(ATTRIBUTES.len(), Example::gives_attribute, |example| example.attribute),
-            manners: head(
-                MANNERS.len(),
-                |example| example.mark != Mark::First,
-                |example| MANNERS.iter().position(|&mark| mark == example.mark),
-            ),
+            // The last class of each is for none of the others.
+            attributes: tagger(ATTRIBUTES.len() + 1, |example| {
+                example.gives_attribute().then(|| example.attribute.unwrap_or(ATTRIBUTES.len()))
+            }),
+            manners: tagger(MANNERS.len() + 1, |example| {
+                let manner = MANNERS.iter().position(|&mark| mark == example.mark);
+                (example.mark != Mark::First).then(|| manner.unwrap_or(MANNERS.len()))
+            }),
             axes: VIEWS
                 .map(|(verdict, sign)| Axes::fit(&combined(verdict, sign), &coexisting[usize::from(sign > 0.0)])),
         }
     }
 
-    pub fn read(&self, direction: Vec<f32>) -> Reading {
+    pub fn read(&self, direction: Vec<f32>, statement: &Statement) -> Reading {
+        let words = buckets(statement);
         Reading {
-            attributes: self.attributes.logits(&direction).map(|logit| sigmoid(logit).sqrt()).collect(),
-            manners: self.manners.logits(&direction).map(sigmoid).collect(),
+            attributes: self.attributes.tag(&direction, &words).into_iter().map(f32::sqrt).collect(),
+            manners: self.manners.tag(&direction, &words),
             projections: self.axes.each_ref().map(|axes| axes.project(&direction)),
             direction,
         }

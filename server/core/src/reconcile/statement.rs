@@ -6,6 +6,7 @@
 use super::{
     atoms::{Shape, atoms, key},
     lexicon::{Cue, Cues, Role},
+    subject::{label, without_errands},
     tokens::{Token, Word, tokens},
 };
 use crate::text::mostly_chinese;
@@ -27,6 +28,10 @@ pub(super) struct Mention {
     pub word: Word,
     pub zone: Zone,
     pub denied: bool,
+    /// The cues between it and the word before: "is in the" for the drawer in "the key is in the drawer".
+    pub lead: Cues,
+    /// Whether a unit follows it, as one does an amount and not a thing's number.
+    pub measured: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -40,8 +45,10 @@ pub(super) struct Statement {
     pub fingerprint: u64,
     /// The same for texts that differ only in their content words.
     pub skeleton: u64,
+    /// The noun that it opens with and that thing's number, as in "invoice 17" or "server web-1".
+    pub label: Option<(u64, u64)>,
     /// The parts of life that its words bring to mind, a bit each.
-    pub domains: u32,
+    pub domains: u64,
     pub chinese: bool,
 }
 
@@ -52,9 +59,11 @@ impl Statement {
         let fingerprint = spoken.map(|atom| atom.key).reduce(|all, next| key((all, next))).unwrap_or_else(|| key(text));
         let mut statement = Self { fingerprint, chinese: mostly_chinese(text), ..Self::default() };
         if atoms.len() <= MOST_ATOMS {
-            let tokens = tokens(&atoms);
+            let tokens = without_errands(tokens(&atoms));
+            statement.label = label(&tokens);
             statement.cues = tokens.iter().fold(Cues::default(), |cues, token| cues.union(token.cues));
-            let mut shape: Vec<_> = tokens.iter().map(|token| token.word.is_none().then_some(token.cues)).collect();
+            let meant = tokens.iter().filter(|token| token.cues != Cues::default().with(Cue::Filler));
+            let mut shape: Vec<_> = meant.map(|token| token.word.is_none().then_some(token.cues)).collect();
             shape.dedup();
             shape.pop_if(|last| last.is_some_and(|cues| cues.has(Cue::Conjunction)));
             statement.skeleton = key(shape);
@@ -67,7 +76,7 @@ impl Statement {
         let moves = self.cues.any(&[Cue::Change, Cue::Cease]);
         let mut clause = Clause::default();
         let (mut zone, mut previous) = (Zone::Topic, &Token::default());
-        let turn = end_of_topic(tokens);
+        let (turn, mut lead) = (end_of_topic(tokens), Cues::default());
         for (at, token) in tokens.iter().enumerate() {
             let cues = token.cues;
             let after_value = previous.word.is_some_and(|word| !is_verb(word)) && zone != Zone::Topic;
@@ -77,7 +86,9 @@ impl Statement {
             if cues.any(&[Cue::Conjunction, Cue::Contrast])
                 || outranked
                 || left_behind
-                || (cues.has(Cue::Not) && after_value && !self.chinese)
+                || (cues.has(Cue::Not)
+                    && after_value
+                    && (!self.chinese || previous.word.is_some_and(|word| word.listed)))
                 || (cues.any(&[Cue::Goal, Cue::Purpose]) && clause.left_behind)
                 || (cues.has(Cue::Now) && clause.former)
             {
@@ -95,19 +106,27 @@ impl Statement {
                 Zone::Value if after_value && cues.any(&[Cue::Purpose, Cue::Place]) => Zone::Setting,
                 zone => zone,
             };
+            lead = lead.union(cues);
             if let Some(word) = token.word {
+                // "跟朋友合租" is not about the friend.
+                let zone = if word.role == Role::Person && lead.has(Cue::Companion) { Zone::Value } else { zone };
                 if word.role == Role::Person && zone == Zone::Topic {
                     self.owners.push(token.concept);
                 }
                 self.domains |= word.domains;
-                clause.mentions.push(Mention { word, zone, denied: false });
+                let is_unit = |next: &Token| {
+                    next.word.map_or(self.chinese && next.cues.has(Cue::Filler), |word| word.role == Role::Light)
+                };
+                let measured = tokens.get(at + 1).is_some_and(is_unit);
+                clause.mentions.push(Mention { word, zone, denied: false, lead: std::mem::take(&mut lead), measured });
             }
             previous = token;
         }
         self.close(clause);
         if zone == Zone::Topic {
             // With no verb, only a person at the very start can be told from the value.
-            let owner = self.mentions.first().is_some_and(|first| first.word.role == Role::Person);
+            let owner =
+                self.mentions.first().is_some_and(|first| first.word.role == Role::Person && first.zone == Zone::Topic);
             self.owners.truncate(usize::from(owner));
             self.mentions.iter_mut().skip(usize::from(owner)).for_each(|mention| mention.zone = Zone::Value);
         }

@@ -56,14 +56,56 @@ fn wording_alone_settles_plain_pairs() {
 }
 
 #[test]
-fn statements_about_differently_numbered_things_are_both_kept() {
+fn statements_about_differently_named_or_numbered_things_are_both_kept() {
     for (earlier, later) in [
         ("Shelf 12 holds the winter stock.", "Shelf 13 holds the winter stock."),
         ("Ticket OPS-7 is closed.", "Ticket OPS-8 is closed."),
         ("Plot 41 gets morning sun", "Plot 42 gets morning sun"),
+        ("Invoice 71 was cancelled", "Invoice 72 was cancelled"),
+        ("Fact number 8: wombats dig", "Fact number 9: wombats dig"),
+        ("Server mx-1 runs Debian", "Server mx-2 runs Ubuntu"),
+        ("第8条：随手关灯", "第9条：随手关灯"),
+        ("Fact 8", "Fact 9"),
+        ("Server A runs Debian", "Server B runs Debian"),
+        ("Ida works at Acme", "Ruy now works at Initech"),
+        ("Ida likes plums", "Ruy likes plums"),
+        ("Ida lives in Graz", "Ruy lives in Linz"),
+        ("小韦爱吃梨", "小岳爱吃梨"),
     ] {
-        assert!(matches!(relate(earlier, later), Relation::Coexists | Relation::Unsure), "{earlier} / {later}");
+        assert_eq!(relate(earlier, later), Relation::Coexists, "{earlier} / {later}");
     }
+}
+
+#[test]
+fn an_agents_third_person_is_the_speaker() {
+    assert_eq!(relate("I live in Berlin.", "User lives in Berlin."), Relation::Duplicate);
+    assert_eq!(relate("User lives in Berlin.", "The user lives in Lisbon."), Relation::Replaces);
+}
+
+#[test]
+fn the_same_words_with_another_unit_of_time_or_in_opposite_places_replace() {
+    for (earlier, later) in
+        [("Drafts are kept 9 days", "Drafts are kept 9 weeks"), ("use tabs, not spaces", "use spaces, not tabs")]
+    {
+        assert_eq!(relate(earlier, later), Relation::Replaces, "{earlier} / {later}");
+    }
+}
+
+#[test]
+fn another_period_or_hour_is_never_a_duplicate() {
+    for (earlier, later) in [
+        ("the digest goes out monthly", "digest is weekly"),
+        ("no drilling before 9", "no drilling after 9"),
+        ("晚上十点关门", "晚上十一点关门"),
+    ] {
+        assert!(!matches!(relate(earlier, later), Relation::Duplicate | Relation::Refines), "{earlier} / {later}");
+    }
+}
+
+#[test]
+fn a_second_payment_or_pet_leaves_the_first_alone() {
+    assert_eq!(relate("I paid 30 for the taxi", "I paid 42 for the taxi"), Relation::Coexists);
+    assert_eq!(relate("养了只刺猬", "养了三只兔子"), Relation::Coexists);
 }
 
 #[test]

@@ -19,11 +19,13 @@ pub(super) struct Word {
     /// Shared by words that are alternatives to each other. Zero for none.
     pub family: u64,
     /// The parts of life that it brings to mind, a bit each.
-    pub domains: u32,
+    pub domains: u64,
     /// How much it says: less for a lone Chinese character or a vague word.
     pub weight: f32,
     /// Whether the lexicon has it, so that it can match across languages.
     pub listed: bool,
+    /// For a number, about how many digits it has: 1.4 for 25, and 9 for a phone number.
+    pub magnitude: f32,
     spelling: Spelling,
 }
 
@@ -38,7 +40,7 @@ struct Spelling {
 impl Word {
     fn new(id: u64, role: Role, family: u64) -> Self {
         let weight = if role == Role::Light { 0.3 } else { 1.0 };
-        Self { id, role, family, domains: 0, weight, listed: false, spelling: Spelling::default() }
+        Self { id, role, family, domains: 0, weight, listed: false, magnitude: 0.0, spelling: Spelling::default() }
     }
 
     fn of(sense: Sense) -> Self {
@@ -69,19 +71,41 @@ pub(super) fn tokens(atoms: &[Atom]) -> Vec<Token> {
     let mut tokens: Vec<Token> = Vec::with_capacity(atoms.len());
     let mut at = 0;
     while let Some(atom) = atoms.get(at) {
-        let after_number = tokens.last().and_then(|token| token.word).is_some_and(|word| word.role == Role::Number);
+        let previous = tokens.last().and_then(|token| token.word).map(|word| word.role);
+        let counted = previous == Some(Role::Number);
+        let after_verb = at > 0 && matches!(&*atoms[at - 1].text, "了" | "有" | "养");
         let opens_sentence = at == 0 || atoms[at - 1].shape == Shape::Pause;
         let phrase = LEXICON.phrase(&atoms[at..]);
-        let number = numeral(&atoms[at..]).filter(|number| phrase.is_none_or(|phrase| phrase.1 <= number.1));
+        // "一点" is "a little", except in "下午一点".
+        let is_hour = atoms.get(at + 1).is_some_and(|next| next.text == "点") && previous == Some(Role::Setting);
+        let number = numeral(&atoms[at..if is_hour { at + 1 } else { atoms.len() }])
+            .filter(|number| is_hour || phrase.is_none_or(|phrase| phrase.1 <= number.1));
         let (mut token, length) = if let Some((value, length)) = number {
-            (Token { word: Some(Word::new(key(value.to_bits()), Role::Number, 0)), ..Token::default() }, length)
-        } else if after_number && atom.text == "am" {
+            let magnitude = (value.abs() as f32 + 1.0).log10();
+            let word = Word { magnitude, ..Word::new(key(value.to_bits()), Role::Number, 0) };
+            (Token { word: Some(word), ..Token::default() }, length)
+        } else if (counted && atom.text == "am") || (atom.text == "只" && (counted || after_verb)) {
+            // "9 am" has no verb in it, and "两只猫" no "only".
             (Token::default(), 1)
+        } else if atom.shape == Shape::Capitalised
+            && atom.text.len() == 1
+            && atom.text != "i"
+            && phrase.is_none_or(|phrase| phrase.1 == 1)
+            && previous.is_some()
+        {
+            // "Server A", "plan B".
+            (Token { word: Some(Word::new(atom.key, Role::Name, CODE)), ..Token::default() }, 1)
         } else if let Some((Entry { cues, sense }, length)) = phrase {
             (Token { cues, word: sense.map(Word::of), concept: sense.map_or("", |sense| sense.concept) }, length)
+        } else if let Some(name) = familiar_name(&atoms[at..]) {
+            (Token { word: Some(name), ..Token::default() }, 2)
         } else {
             (unlisted(atom, opens_sentence), 1)
         };
+        // Agents write "User prefers tea" for "I prefer tea". Further on, "user" is a word like any other.
+        if token.cues.has(Cue::ThirdPerson) && tokens.iter().all(|token| token.word.is_none()) {
+            token = Token { cues: token.cues.with(Cue::Speaker), ..Token::default() };
+        }
         // "Go" and "Make" are names when capitalised inside a sentence, or set among Chinese words.
         let stands_out = at > 0
             && atom.shape != Shape::Han
@@ -89,6 +113,13 @@ pub(super) fn tokens(atoms: &[Atom]) -> Vec<Token> {
         if stands_out && length == 1 && token.word.is_some_and(|word| word.role == Role::Light) {
             let value = LEXICON.concept(&atom.text).filter(|sense| sense.role == Role::Value);
             token.word = Some(value.map_or(Word::new(atom.key, Role::Name, 0), Word::of));
+        }
+        if let Some(word) = &mut token.word
+            && !word.listed
+            && atom.shape == Shape::Letters
+            && stands_out
+        {
+            word.role = Role::Name;
         }
         if let Some(word) = &mut token.word
             && word.role != Role::Name
@@ -104,6 +135,13 @@ pub(super) fn tokens(atoms: &[Atom]) -> Vec<Token> {
     tokens
 }
 
+/// "小王", "老李", "阿伟": as two characters, any two such names would be half alike.
+fn familiar_name(atoms: &[Atom]) -> Option<Word> {
+    let [prefix, name, ..] = atoms else { return None };
+    (matches!(&*prefix.text, "小" | "老" | "阿") && name.shape == Shape::Han && LEXICON.phrase(&atoms[1..]).is_none())
+        .then(|| Word::new(key((prefix.key, name.key)), Role::Name, 0))
+}
+
 fn unlisted(atom: &Atom, opens_sentence: bool) -> Token {
     let mut token = Token::default();
     token.word = match atom.shape {
@@ -113,7 +151,12 @@ fn unlisted(atom: &Atom, opens_sentence: bool) -> Token {
         }
         Shape::Han => Some(Word { weight: 0.5, ..Word::new(atom.key, Role::Plain, 0) }),
         Shape::Date => Some(Word::new(atom.key, Role::Number, DATE)),
-        Shape::Digits => Some(Word::new(atom.key, Role::Number, 0)),
+        Shape::Digits => {
+            // A clock time or a version is as large as its first part.
+            let whole = atom.text.split([':', '.']).next().unwrap_or_default();
+            let magnitude = whole.chars().filter(|c| c.is_numeric()).count().min(10) as f32 - 0.5;
+            Some(Word { magnitude, ..Word::new(atom.key, Role::Number, 0) })
+        }
         Shape::Code => Some(Word::new(atom.key, Role::Name, CODE)),
         Shape::Letters | Shape::Capitalised => {
             let named = (atom.shape == Shape::Capitalised && !opens_sentence) || atom.text.len() == 1;
@@ -140,7 +183,7 @@ fn numeral(atoms: &[Atom]) -> Option<(f64, usize)> {
             }
             Shape::Digits => None,
             _ => LEXICON
-                .phrase(&atoms[taken..])
+                .phrase(if taken == 0 { atoms } else { &atoms[taken..=taken] })
                 .and_then(|(entry, length)| entry.sense.filter(|sense| length == 1 && sense.role == Role::Number))
                 .and_then(|sense| sense.concept.parse().ok()),
         };
