@@ -24,9 +24,11 @@ pub(super) enum Cue {
     // Who it is about.
     Speaker, Group, Others, Addressee, Kin, Project,
     // What it says.
-    Taste, Habit, Standing, Vital, Identity, Biography, Choice, Promise, Requirement, Change, Dated,
+    Taste, Habit, Standing, Vital, Identity, Biography, Choice, Promise, Requirement, Limit, Change, Dated,
+    Milestone,
     // What weakens it.
     Hedge, Musing, Mulling, Temporary, Passing, Conversation, Reported, Notice, Hypothetical, Pretence,
+    Episode, Lookup,
     // Text that is handed over.
     Edit, Below, Above, Presents, Resumes,
     // The board.

@@ -35,9 +35,12 @@ fn members(mut set: u64) -> impl Iterator<Item = u64> + Clone {
 pub(super) fn features(reading: &Reading) -> Vec<Feature> {
     let mut features = Vec::with_capacity(reading.tokens.len() * 3 + 32);
     // What is asked for says little about what is told beside it.
-    let role = if reading.has_role(Role::Telling) { Role::Telling } else { Role::Asking };
-    for clause in reading.clauses.iter().filter(|clause| clause.role == role) {
-        let seed = |family: Family| mix(family as u64, clause.role as u64);
+    let with_role = |role| reading.clauses.iter().filter(|clause| clause.role == role).collect::<Vec<_>>();
+    let (tells, details) = (reading.has_role(Role::Telling), reading.details().collect::<Vec<_>>());
+    let detailed = !tells && !details.is_empty();
+    let role = if tells || detailed { Role::Telling } else { Role::Asking };
+    for clause in if detailed { details } else { with_role(role) } {
+        let seed = |family: Family| mix(family as u64, role as u64);
         let tokens = &reading.tokens[clause.tokens.clone()];
         let (mut opening, mut last, mut last_pair) = (seed(Family::Opening), 0, 0);
         for (n, token) in tokens.iter().enumerate() {
@@ -68,7 +71,7 @@ pub(super) fn features(reading: &Reading) -> Vec<Feature> {
         let seed = mix(mix(0, Family::CuePair as u64), cue);
         features.extend(told.clone().take(n).map(|other| (mix(seed, other), CUE_WEIGHT / 2.0)));
     }
-    let roles = u64::from(reading.has_role(Role::Telling)) + 2 * u64::from(reading.has_role(Role::Asking));
+    let roles = u64::from(tells) + 2 * u64::from(reading.has_role(Role::Asking)) + 8 * u64::from(detailed);
     // Text unlike any example has no cues, and this lets the weights count that against it.
     let subject = 4 + u64::from(reading.told.any(&[Cue::Speaker, Cue::Kin])) + 2 * u64::from(reading.told.any(LASTING));
     features.extend([roles, subject].map(|shape| (mix(mix(0, Family::Shape as u64), shape), CUE_WEIGHT)));

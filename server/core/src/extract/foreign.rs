@@ -83,7 +83,7 @@ pub(super) fn quotations(text: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// Whether a sentence is a line of code, data or a log.
+/// Whether a sentence is a line of code, data or a log, or an exercise with a blank to fill.
 pub(super) fn is_machine_text(sentence: &str) -> bool {
     let symbols = sentence.bytes().filter(|b| b"{}[]<>=_\\|;()*/".contains(b)).count();
     let start = &sentence[..sentence.floor_char_boundary(40)];
@@ -95,6 +95,7 @@ pub(super) fn is_machine_text(sentence: &str) -> bool {
         || (sentence.contains("://") && !sentence.contains(' ') && sentence.is_ascii())
         || sentence.contains(" = ")
         || sentence.contains('\t')
+        || sentence.contains("___")
         || (CODE_OPENINGS.iter().any(|opening| sentence.starts_with(opening)) && !sentence.starts_with("<3"))
         || LOG_LEVELS.iter().any(|level| start.split(' ').take(3).any(|word| word.contains(level)))
 }

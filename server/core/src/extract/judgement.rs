@@ -18,6 +18,10 @@ use crate::{
 /// The log-odds that a sentence needs to be kept, and to go on the board.
 const KEEP: f32 = 0.0;
 const BOARD: f32 = 0.5;
+/// The log-odds above which something kept counts as minor.
+const MINOR: f32 = -1.5;
+/// The importance of a need of health, safety or access.
+const VITAL: u8 = 5;
 /// How much more it needs for each reason to doubt it.
 const DOUBT: f32 = 1.5;
 /// A turn with more sentences is a brief or a paste.
@@ -34,6 +38,8 @@ pub(super) struct Setting {
     pub continues: bool,
     /// Whether the turn has already set a task, which its orders and requirements are then taken to be for.
     pub after_task: bool,
+    /// Whether the turn replies to another, so that a task may be under way.
+    pub replies: bool,
 }
 
 /// The further log-odds that a sentence needs to be kept, and to go on the board.
@@ -49,11 +55,14 @@ fn doubts(reading: &Reading, cues: Cues, setting: Setting) -> (f32, f32) {
         (true, false) => crowd / 2.0,
         (false, _) if long && !cues.has(Cue::Group) => f32::INFINITY,
         (false, true) => crowd / 2.0 + f32::from(long),
-        (false, false) => crowd + f32::from(reading.has_role(Role::Asking) && !cues.has(Cue::Group)),
+        (false, false) => crowd + f32::from(reading.has_role(Role::Asking) && !cues.has(Cue::Group)) / 2.0,
     };
     let plain = cues.any(&[Cue::Todo, Cue::Rejection, Cue::Choice, Cue::Requirement, Cue::Temporary]);
     let board = if cues.has(Cue::Task) {
         -2.0
+    } else if reading.cues.has(Cue::Limit) && !long {
+        // "Must" and its like are both, and leave little room for doubt.
+        crowd / 3.0 - if cues.has(Cue::Requirement) { 3.0 } else { 1.5 }
     } else if setting.after_task {
         crowd / 6.0
     } else if plain {
@@ -61,23 +70,28 @@ fn doubts(reading: &Reading, cues: Cues, setting: Setting) -> (f32, f32) {
     } else {
         0.5 + crowd
     };
-    (lasting * DOUBT, board * DOUBT)
+    // The board ends with the session, so in the course of one a needless entry costs less than a lost constraint.
+    let under_way = if setting.replies && !long { 1.25 } else { 0.0 };
+    (lasting * DOUBT, (board - under_way) * DOUBT)
 }
 
 /// The log-odds that a sentence gains or loses by the plainest signs. The weights alone can be swayed by an unusual topic.
 fn benefit(told: Cues, setting: Setting) -> f32 {
     let weakened = [Cue::Musing, Cue::Reported, Cue::Conversation, Cue::Others, Cue::Hypothetical, Cue::Passing];
+    let earnest = [Cue::Dated, Cue::Change, Cue::Kin, Cue::Vital, Cue::Biography, Cue::Taste];
     match setting.continues || told.any(&[Cue::Speaker, Cue::Kin]) {
-        _ if told.has(Cue::Mulling) && !told.any(&[Cue::Dated, Cue::Change, Cue::Kin, Cue::Vital, Cue::Biography]) => {
-            -DOUBT
-        }
+        _ if told.has(Cue::Mulling) && !told.any(&earnest) => -DOUBT,
+        false if told.any(&[Cue::Others, Cue::Reported, Cue::Lookup]) && !told.has(Cue::Standing) => -1.5 * DOUBT,
+        true if told.has(Cue::Others) && told.has(Cue::Reported) && !told.has(Cue::Kin) => -DOUBT,
+        _ if told.has(Cue::Milestone) && !told.any(&[Cue::Others, Cue::Reported]) => 2.0 * DOUBT,
         _ if told.any(&weakened) => 0.0,
         true if told.has(Cue::Vital) => 2.0 * DOUBT,
         true if setting.continues && told.any(LASTING) => 2.0 * DOUBT,
-        true if told.has(Cue::Kin) && told.has(Cue::Biography) => DOUBT,
+        true if told.has(Cue::Kin) && told.any(&[Cue::Biography, Cue::Identity]) => DOUBT,
         true if told.any(&[Cue::Taste, Cue::Promise]) && !told.has(Cue::Addressee) => DOUBT,
         true if told.any(&[Cue::Identity, Cue::Biography, Cue::Change, Cue::Choice, Cue::Habit]) => DOUBT / 2.0,
         _ if told.has(Cue::Standing) => DOUBT,
+        false if told.any(&[Cue::Vital, Cue::Identity]) => DOUBT / 2.0,
         _ => 0.0,
     }
 }
@@ -92,10 +106,13 @@ impl Weights {
     ) -> Result<Statement, &'static str> {
         let tells = reading.has_role(Role::Telling);
         let asks_only = !tells && (reading.cues.has(Cue::Question) || is_question(reading.sentence()));
-        if asks_only && !(reading.cues.has(Cue::Speaker) && reading.cues.any(&[Cue::Kin, Cue::Vital])) {
+        let detailed = reading.details().next().is_some();
+        let limits = reading.cues.any(&[Cue::Limit, Cue::Requirement]) && (detailed || reading.cues.has(Cue::Request));
+        let confides = reading.cues.has(Cue::Speaker) && reading.cues.any(&[Cue::Kin, Cue::Vital]);
+        if asks_only && !(detailed || limits || confides) {
             return Err("a question");
         }
-        if !tells && reading.cues.has(Cue::Edit) && !reading.cues.has(Cue::Standing) {
+        if !tells && reading.cues.has(Cue::Edit) && !reading.cues.has(Cue::Standing) && !detailed {
             return Err(HANDED_OVER);
         }
         if reading.told.has(Cue::Hypothetical) && !reading.told.any(&[Cue::Standing, Cue::Vital]) {
@@ -108,7 +125,17 @@ impl Weights {
         let part_of_task = setting.after_task && !cues.any(&[Cue::Speaker, Cue::Kin, Cue::Vital]);
         let for_task = (part_of_task || cues.has(Cue::Temporary)) && !cues.has(Cue::Standing);
         if lasting > KEEP {
-            let statement = self.statement(reading.content(), cues, evidence, sigmoid(lasting + 0.5));
+            let mut statement = self.statement(reading.content(), cues, evidence, sigmoid(lasting + 0.5));
+            let unbound = matches!(statement.category, Category::Fact | Category::Preference | Category::Commitment);
+            if unbound && self.is_bound(reading, evidence, setting) {
+                // Only as a constraint does it stay in view for the rest of the task.
+                statement = Statement { category: Category::Constraint, reason: "a constraint", ..statement };
+            } else if statement.category != Category::Instruction
+                && statement.importance < VITAL
+                && self.is_minor(cues, evidence, setting)
+            {
+                statement.importance = 2;
+            }
             // "I live with my parents for now" outlasts the session, and "use SQLite for now" does not.
             return Ok(match statement.category {
                 Category::Decision | Category::Preference if for_task => on_board(statement, Section::Decision),
@@ -120,13 +147,14 @@ impl Weights {
         // A requirement that only its surroundings kept from lasting still bears on the task.
         let demoted = if cues.has(Cue::Requirement) && !cues.has(Cue::Others) { alone } else { f32::MIN };
         let board = self.board.logit(evidence).max(demoted) - board_doubt;
-        if board > BOARD && !asks_only {
+        if board > BOARD && (limits || !asks_only) {
             let section = if cues.has(Cue::Task) { Section::Task } else { self.section(evidence) };
             // A request that sets the task or limits it is needed whole.
             let statement = self.statement(reading.sentence().into(), cues, evidence, sigmoid(board));
             return Ok(on_board(statement, section));
         }
         Err(match () {
+            () if asks_only => "a question",
             () if !tells && reading.has_role(Role::Asking) => "a request",
             () if !tells => "small talk",
             () if cues.has(Cue::Passing) => "a passing state",
@@ -151,7 +179,7 @@ impl Weights {
         let statement = Statement {
             content,
             category,
-            importance: importance(category, cues, cues.has(Cue::Vital)),
+            importance: if cues.has(Cue::Vital) { VITAL } else { importance(category, cues) },
             confidence: confidence(0.8, cues),
             reason: "an answer to a question",
             tier: Tier::Provisional,
@@ -162,16 +190,45 @@ impl Weights {
 
     pub(super) fn classify(&self, cues: Cues, evidence: Evidence) -> (Category, u8) {
         // A missed allergy costs more than a needless 5, so a word of health lowers the bar.
-        let vital = self.vital.logit(evidence) > if cues.has(Cue::Vital) { -1.0 } else { 0.5 };
-        let category = if vital { Category::Constraint } else { self.category(evidence) };
-        (category, importance(category, cues, vital))
+        let vital = self.vital.logit(evidence) > if cues.has(Cue::Vital) { -2.5 } else { -1.0 };
+        if vital {
+            return (Category::Constraint, VITAL);
+        }
+        let category = self.category(evidence, |category| match category {
+            Category::Instruction if cues.has(Cue::Standing) => DOUBT,
+            Category::Constraint if cues.has(Cue::Limit) && !cues.has(Cue::Standing) => 2.0 * DOUBT,
+            _ => 0.0,
+        });
+        (category, importance(category, cues))
+    }
+
+    /// Whether something lasting also limits the task in hand.
+    fn is_bound(&self, reading: &Reading, evidence: Evidence, setting: Setting) -> bool {
+        let signs = 2.0 * f32::from(reading.cues.has(Cue::Limit)) + f32::from(setting.replies || setting.after_task);
+        self.board.logit(evidence) + signs * DOUBT > BOARD && self.section(evidence) != Section::Task
+    }
+
+    /// Whether it is a small plan or an anecdote, which may age out.
+    fn is_minor(&self, cues: Cues, evidence: Evidence, setting: Setting) -> bool {
+        let slight = cues.any(&[Cue::Episode, Cue::Mulling, Cue::Musing, Cue::Conversation, Cue::Passing]);
+        let weighty = cues.any(&[
+            Cue::Identity,
+            Cue::Taste,
+            Cue::Habit,
+            Cue::Standing,
+            Cue::Milestone,
+            Cue::Biography,
+            Cue::Limit,
+        ]);
+        let chatty = setting.sentences > 1 && !weighty;
+        self.minor.logit(evidence) + DOUBT * (f32::from(slight) + f32::from(chatty) - 1.5 * f32::from(weighty)) > MINOR
     }
 
     /// A provisional memory, with `chance` that it is worth keeping.
     pub(super) fn statement(&self, content: String, cues: Cues, evidence: Evidence, chance: f32) -> Statement {
         let (category, importance) = self.classify(cues, evidence);
         let reason = match category {
-            _ if importance == 5 => "a need of health, safety or access",
+            _ if importance == VITAL => "a need of health, safety or access",
             Category::Preference => "a stated preference",
             Category::Fact => "a personal fact",
             Category::Constraint => "a constraint",
@@ -184,13 +241,11 @@ impl Weights {
     }
 }
 
-fn importance(category: Category, cues: Cues, vital: bool) -> u8 {
+fn importance(category: Category, cues: Cues) -> u8 {
     match category {
-        _ if vital => 5,
         Category::Instruction | Category::Constraint => 4,
         Category::Fact | Category::Preference if cues.has(Cue::Identity) => 4,
         _ if cues.has(Cue::Hedge) => 2,
-        Category::Fact | Category::Preference if !cues.any(LASTING) && !cues.any(&[Cue::Kin, Cue::Project]) => 2,
         _ => 3,
     }
 }

@@ -102,7 +102,8 @@ pub struct Statement {
     pub content: String,
     /// What kind of thing it says.
     pub category: Category,
-    /// From 1 to 5. Needs of health, safety and access are 5; instructions, constraints and identity are 4.
+    /// From 1 to 5. Needs of health, safety and access are 5; instructions, constraints and identity are 4; small
+    /// plans, anecdotes and what is hedged are 2.
     pub importance: u8,
     /// From 0 to 1.
     pub confidence: f32,
@@ -167,8 +168,12 @@ impl Extractor {
                     Some(answer) => Verdict::Keep(Weights::answered(answer)),
                     None => {
                         let kept = matches!(findings.last(), Some(Finding { verdict: Verdict::Keep(_), .. }));
-                        let setting =
-                            Setting { sentences: readings.len(), continues: kept && hangs(reading), after_task };
+                        let setting = Setting {
+                            sentences: readings.len(),
+                            continues: kept && hangs(reading),
+                            after_task,
+                            replies: turn.previous.is_some(),
+                        };
                         self.0.judge(reading, evidence, setting).map_or_else(Verdict::Skip, Verdict::Keep)
                     }
                 },

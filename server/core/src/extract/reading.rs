@@ -13,6 +13,9 @@ use crate::text::is_question;
 /// After a request, only a clause with one of these is more than a detail of that request.
 const PERSONAL: &[Cue] = &[Cue::OpensTelling, Cue::Vital, Cue::Taste, Cue::Habit, Cue::Standing, Cue::Biography];
 
+/// A clause with fewer tokens is a tag, or an item in a list.
+const SHORTEST_DETAIL: usize = 2;
+
 /// What a clause does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -68,6 +71,16 @@ impl<'a> Reading<'a> {
 
     pub fn has_role(&self, role: Role) -> bool {
         self.clauses.iter().any(|clause| clause.role == role)
+    }
+
+    /// The clauses that follow a request and ask nothing themselves. They may be about it or about the speaker.
+    pub fn details(&self) -> impl Iterator<Item = &Clause> {
+        // A closing question mark takes in all that names nobody: "a fork, a spoon, or something else?"
+        let marked = self.sentence().ends_with(['?', '？']);
+        self.clauses.iter().skip_while(|clause| !asks(clause.cues)).filter(move |clause| {
+            let is_own = !marked || clause.cues.any(&[Cue::Speaker, Cue::Kin, Cue::Limit]);
+            clause.role == Role::Asking && !asks(clause.cues) && clause.tokens.len() >= SHORTEST_DETAIL && is_own
+        })
     }
 
     /// The first phrase of this kind, at its longest.

@@ -9,9 +9,9 @@ use super::{features::Feature, tokens::mix};
 use crate::head::{add_scaled, dot, sigmoid};
 
 // These were chosen by cross-validation on the examples.
-const PASSES: usize = 20;
+const PASSES: usize = 40;
 const RATE: f32 = 0.1;
-const DECAY: f32 = 0.002;
+const DECAY: f32 = 0.001;
 /// The length of a typical centred vector, and of the noise that is added to it.
 const VECTOR_LENGTH: f32 = 1.5;
 const NOISE_LENGTH: f32 = 1.2;

@@ -233,6 +233,40 @@ fn what_holds_for_this_task_goes_on_the_board() {
 }
 
 #[test]
+fn a_limit_set_in_the_course_of_a_task_binds_it_however_it_is_put() {
+    for text in [
+        "we must be out of the flat by the 9th",
+        "Coaches only, no taxis.",
+        "can you keep it below 90 euros?",
+        "十月之前得交房，孩子要转学。",
+        "每人两百封顶",
+    ] {
+        let binds = |kept: &Statement| kept.tier == Tier::Working || kept.category == Category::Constraint;
+        assert!(statements(Some("Anything else?"), text).iter().any(binds), "{text}");
+    }
+}
+
+#[test]
+fn a_fact_with_no_subject_is_found_after_a_request() {
+    assert_eq!(only("whats a good lunch, diabetic since 2010").importance, 5);
+    assert_eq!(kept("whats a good lunch, something quick"), [""; 0]);
+}
+
+#[test]
+fn searches_exercises_and_remarks_on_strangers_are_skipped() {
+    for text in ["vegan bakery near me", "I love my ____ very much.", "some guy at the gym hates cats", "附近的素食店"]
+    {
+        assert_eq!(kept(text), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn anecdotes_may_age_out_and_plain_facts_may_not() {
+    assert!(statements(None, "I went to a craft fair with my sister last weekend.").iter().all(|s| s.importance <= 2));
+    assert!(only("I keep a reef tank.").importance >= 3);
+}
+
+#[test]
 fn a_report_of_finished_work_is_told_from_work_still_to_do() {
     let done = |text| findings(None, text).iter().any(|finding| matches!(finding.verdict, Verdict::Done { .. }));
     assert!(["I sent Dana the report.", "The tests are done.", "报告已经交了"].into_iter().all(done));

@@ -27,19 +27,23 @@ const EXAMPLES: [&str; 6] = [
 
 /// Whether to keep matters most, so it gets the most weights.
 const LARGE: Size = Size { buckets: 1 << 15, rectified_units: 32 };
-const MEDIUM: Size = Size { buckets: 1 << 13, rectified_units: 8 };
-const SMALL: Size = Size { buckets: 1 << 11, rectified_units: 0 };
+const MEDIUM: Size = Size { buckets: 1 << 14, rectified_units: 12 };
+const SMALL: Size = Size { buckets: 1 << 12, rectified_units: 0 };
 
 #[derive(Clone, Copy, PartialEq)]
 enum Label {
     Lasting(Category),
     /// A need of health, safety or access.
     Vital,
+    /// A deadline, budget or must-have, which binds the task and may or may not outlast it.
+    Bound,
     Board(Section),
+    /// A small plan or an anecdote.
+    Minor,
     Nothing,
 }
 
-const LABELS: [(&str, Label); 13] = [
+const LABELS: [(&str, Label); 15] = [
     ("preference", Label::Lasting(Category::Preference)),
     ("fact", Label::Lasting(Category::Fact)),
     ("constraint", Label::Lasting(Category::Constraint)),
@@ -47,25 +51,45 @@ const LABELS: [(&str, Label); 13] = [
     ("commitment", Label::Lasting(Category::Commitment)),
     ("instruction", Label::Lasting(Category::Instruction)),
     ("vital", Label::Vital),
+    ("bound", Label::Bound),
     ("task", Label::Board(Section::Task)),
     ("limit", Label::Board(Section::Constraint)),
     ("choice", Label::Board(Section::Decision)),
     ("todo", Label::Board(Section::Todo)),
     ("rejected", Label::Board(Section::Rejected)),
+    ("minor", Label::Minor),
     ("none", Label::Nothing),
 ];
 
 impl Label {
+    fn lasts(self) -> bool {
+        matches!(self, Self::Lasting(_) | Self::Vital)
+    }
+
+    /// Whether it bears on the task in hand. What lasts and directs the agent may or may not.
+    fn binds(self) -> Option<bool> {
+        match self {
+            Self::Vital | Self::Lasting(Category::Constraint | Category::Decision | Category::Instruction) => None,
+            _ => Some(self.section().is_some()),
+        }
+    }
+
+    /// A limit on one task has a category too, so that it still reaches the board when it is taken to last.
     fn category(self) -> Option<Category> {
         match self {
             Self::Lasting(category) => Some(category),
-            Self::Vital => Some(Category::Constraint),
-            Self::Board(_) | Self::Nothing => None,
+            Self::Vital | Self::Bound | Self::Board(Section::Constraint) => Some(Category::Constraint),
+            Self::Board(Section::Rejected) => Some(Category::Decision),
+            Self::Board(_) | Self::Minor | Self::Nothing => None,
         }
     }
 
     fn section(self) -> Option<Section> {
-        if let Self::Board(section) = self { Some(section) } else { None }
+        match self {
+            Self::Board(section) => Some(section),
+            Self::Bound => Some(Section::Constraint),
+            _ => None,
+        }
     }
 }
 
@@ -80,10 +104,12 @@ fn examples() -> impl Iterator<Item = (Label, &'static str)> {
 pub(super) struct Weights {
     /// Is it worth knowing in a later session?
     pub lasting: Scorer,
-    /// If not, does it belong on this session's board?
+    /// Does it belong on this session's board?
     pub board: Scorer,
     /// If so, is it a need of health, safety or access?
     pub vital: Scorer,
+    /// Or is it, after all, a small plan or an anecdote?
+    pub minor: Scorer,
     categories: Vec<(Category, Scorer)>,
     sections: Vec<(Section, Scorer)>,
 }
@@ -101,27 +127,29 @@ impl Weights {
                 .filter_map(|((&label, vector), features)| Some((Evidence { vector, features }, answer(label)?)));
             Scorer::fit(&answered.collect::<Vec<_>>(), size)
         };
-        let categories = LABELS.iter().filter(|(_, label)| *label != Label::Vital).filter_map(|(_, l)| l.category());
-        let sections = LABELS.iter().filter_map(|(_, label)| label.section());
+        let categories = LABELS.iter().filter_map(|(_, l)| l.category().filter(|&c| *l == Label::Lasting(c)));
+        let sections = LABELS.iter().filter_map(|(_, l)| l.section().filter(|&s| *l == Label::Board(s)));
         Ok(Self {
-            lasting: fit(LARGE, &|label| Some(label.category().is_some())),
-            board: fit(MEDIUM, &|label| label.category().is_none().then_some(label != Label::Nothing)),
+            lasting: fit(LARGE, &|label| (label != Label::Bound).then_some(label.lasts())),
+            board: fit(MEDIUM, &|label| label.binds()),
             vital: fit(SMALL, &|label| label.category().map(|_| label == Label::Vital)),
+            minor: fit(SMALL, &|label| (label.lasts() || label == Label::Minor).then_some(label == Label::Minor)),
             categories: categories.map(|c| (c, fit(SMALL, &|label| Some(label.category()? == c)))).collect(),
             sections: sections.map(|s| (s, fit(SMALL, &|label| Some(label.section()? == s)))).collect(),
         })
     }
 
-    pub fn category(&self, evidence: Evidence) -> Category {
-        likeliest(&self.categories, evidence).unwrap_or(Category::Fact)
+    /// The likeliest category, once each has gained the log-odds that `lean` gives it.
+    pub fn category(&self, evidence: Evidence, lean: impl Fn(Category) -> f32) -> Category {
+        likeliest(&self.categories, evidence, lean).unwrap_or(Category::Fact)
     }
 
     pub fn section(&self, evidence: Evidence) -> Section {
-        likeliest(&self.sections, evidence).unwrap_or(Section::Decision)
+        likeliest(&self.sections, evidence, |_| 0.0).unwrap_or(Section::Decision)
     }
 }
 
-fn likeliest<T: Copy>(scorers: &[(T, Scorer)], evidence: Evidence) -> Option<T> {
-    let scores = scorers.iter().map(|(answer, scorer)| (*answer, scorer.logit(evidence)));
+fn likeliest<T: Copy>(scorers: &[(T, Scorer)], evidence: Evidence, lean: impl Fn(T) -> f32) -> Option<T> {
+    let scores = scorers.iter().map(|(answer, scorer)| (*answer, scorer.logit(evidence) + lean(*answer)));
     scores.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(answer, _)| answer)
 }

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::LazyLock};
 
 use rustc_hash::FxHashSet;
 
-use super::{is_han, list_entries};
+use super::{is_han, list_entries, terms::STOP_WORDS};
 
 static ABBREVIATIONS: LazyLock<FxHashSet<&str>> =
     LazyLock::new(|| list_entries(include_str!("../../data/abbreviations.en.txt")).collect());
@@ -59,10 +59,17 @@ fn ends_sentence(before: &str, stop: &str, after: &str) -> bool {
         before.bytes().rev().take(LONGEST_ABBREVIATION).take_while(|b| b.is_ascii_alphanumeric() || *b == b'.');
     let (rest, word) = before.split_at(before.len() - length.count());
     let numbers_a_list = word.len() <= 2 && word.parse::<u8>().is_ok() && rest.len() < 16 && rest.trim().is_empty();
-    // "John F. Kennedy" has an initial, and "I take vitamin D. It helps" has none.
-    let follows_a_name = || rest.split_whitespace().next_back().is_none_or(|w| w.starts_with(char::is_uppercase));
-    let is_initial = word.len() == 1 && word != "I" && word.starts_with(char::is_uppercase) && follows_a_name();
+    let is_initial = word.len() == 1 && word != "I" && word.starts_with(char::is_uppercase) && is_in_name(rest, after);
     !(numbers_a_list || is_initial || ABBREVIATIONS.contains(word.to_ascii_lowercase().as_str()))
+}
+
+/// Whether a capital letter between these is an initial: in "John F. Kennedy" and "by F. Scott", not "vitamin D. It".
+fn is_in_name(before: &str, after: &str) -> bool {
+    let is_common = |word: &str| STOP_WORDS.contains(word.to_lowercase().as_str());
+    let (last, next) = (before.split_whitespace().next_back(), after.split_whitespace().next().unwrap_or_default());
+    let next_is_initial = matches!(next.as_bytes(), [b'A'..=b'Z', b'.']);
+    let next_is_name = next.starts_with(char::is_uppercase) && !is_common(next);
+    next_is_initial || last.is_none_or(|last| last.starts_with(char::is_uppercase) || (is_common(last) && next_is_name))
 }
 
 /// `span` without the white space at its ends, if anything is left.
@@ -93,6 +100,14 @@ mod tests {
         assert_eq!(split("我住在杭州。你呢？好的!再见"), ["我住在杭州。", "你呢？", "好的!", "再见"]);
         assert_eq!(split("He said \"go.\" We went\r\n\r\nhome"), ["He said \"go.\"", "We went", "home"]);
         assert_eq!(split("I take vitamin D. It helps."), ["I take vitamin D.", "It helps."]);
+    }
+
+    #[test]
+    fn an_initial_is_told_from_a_letter_that_ends_a_sentence() {
+        for whole in ["An edition of F. Scott Fitzgerald.", "I reread J. R. R. Tolkien."] {
+            assert_eq!(split(whole), [whole]);
+        }
+        assert_eq!(split("I write in C. It is fast."), ["I write in C.", "It is fast."]);
     }
 
     #[test]

@@ -16,7 +16,7 @@ use super::list_entries;
 /// Its dictionary takes time and memory, so only Chinese text loads it.
 static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-static STOP_WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
+pub(super) static STOP_WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
     [include_str!("../../data/stop-words.en.txt"), include_str!("../../data/stop-words.zh.txt")]
         .into_iter()
         .flat_map(list_entries)
