@@ -22,7 +22,7 @@ Floats = NDArray[np.float64]
 WEIGHTS = Path(__file__).with_name("weights.json")
 # Chosen, not fitted: the benchmarks have no repeated use, and age must never outweigh a better match.
 FIXED = {"memory_importance": 0.2, "tie_recency": 0.1, "tie_recency_asked_for": 0.5, "tie_use": 0.1, "near_duplicate": -0.5}
-GROUPS = ["meaning", "words", "turns", "session", "hop", "speaker", "time", "text", "topic", "memory"]
+GROUPS = ["meaning", "words", "turns", "session", "hop", "speaker", "time", "text", "topic", "memory", "person"]
 # A better match must never lower a score. Left free, these would learn how a benchmark was assembled.
 NEVER_NEGATIVE = ("meaning", "turns", "session", "hop", "time", "topic", "words_coverage", "memory_given")
 # The signals that count towards a hit's relevance as well as its score.

@@ -128,7 +128,8 @@ impl Inquiry {
         Self {
             topics: head.of_request(vector),
             personal: head.is_personal(vector),
-            advice: sigmoid(head.wants_advice(vector)),
+            // Put in the first person, a question about somebody else can read like a request.
+            advice: if wording.speakers.is_empty() { sigmoid(head.wants_advice(vector)) } else { 0.0 },
             asks_when: dates::asks_when(&wording.text),
             quotes_assistant: cues.has(Cue::Told),
             about_past_chat: cues.has(Cue::Chat),
@@ -140,6 +141,11 @@ impl Inquiry {
     /// Whether it names a date.
     pub fn is_dated(&self) -> bool {
         !self.wording.dates.is_empty()
+    }
+
+    /// 1 if it names a speaker. Talk between people is scored apart from requests to an assistant.
+    pub(super) fn about_person(&self) -> f32 {
+        f32::from(!self.wording.speakers.is_empty())
     }
 
     fn best_date(&self, fit: impl Fn(Days) -> f32) -> f32 {

@@ -65,7 +65,7 @@ impl Backdrop {
             // That a query is personal says nothing of whether its answer is stored.
             (1.5 - query.personal).clamp(0.0, 6.0),
             query.advice,
-            f32::from(!query.wording.speakers.is_empty()),
+            query.about_person(),
             closeness,
             closeness * query.advice,
             coverage,

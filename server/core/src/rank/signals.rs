@@ -149,6 +149,14 @@ signals! { |query, seen|
     memory_guides_advice: query.advice * f32::from(seen.memory.is_some_and(|memory| memory.category.guides())),
     memory_importance: seen.memory.map_or(0.0, |memory| (f32::from(memory.importance) - 3.0) / 2.0),
 
+    // Between people, a question asks after the other, and a long turn is news. Put to an assistant, a question often
+    // carries the fact, and a long turn is a paste.
+    person_length: query.about_person() * seen.traits.length,
+    person_asks: query.about_person() * seen.traits.asks,
+    person_words: query.about_person() * seen.own.words,
+    person_window_words: query.about_person() * seen.window_coverage,
+    person_tells_of_then: query.about_person() * query.tells_of_then(seen.traits),
+
     // Bounded by 1 and weighed lightly, so that these break ties and bury nothing.
     tie_recency: query.freshness(seen.traits),
     tie_recency_asked_for: query.freshness(seen.traits) * f32::from(query.about_present),
