@@ -15,7 +15,7 @@ pub fn tokens(text: &str) -> usize {
             _ if run > 0 => 4 * word(piece.as_bytes()),
             // One space joins the word after it.
             ' ' if after.starts_with(|c: char| c.is_ascii_alphabetic()) => 0,
-            _ if is_han(c) => 7,
+            _ if is_han(c) => 8,
             _ if c.is_alphabetic() => 3 * c.len_utf8(),
             _ => 4 * c.len_utf8().min(3),
         };

@@ -29,7 +29,7 @@ pub(super) struct Ranked {
     pub yields_to: Option<ItemId>,
     /// Whether a better hit says the very same.
     pub is_copy: bool,
-    /// The turn that it replies to, which a reranker needs to make sense of it.
+    /// The other person's turn that it replies to, which a reranker needs to make sense of it.
     pub prompt: Option<Arc<Item>>,
     row: RowId,
 }
@@ -101,7 +101,11 @@ impl<'a> Presenter<'a> {
         };
         ranked.hit.signals = candidate.signals;
         let before = candidate.turn.and_then(|(thread, position)| held.threads[thread].turns[..position].last());
-        ranked.prompt = before.filter(|&&doc| sight.sees[doc as usize]).map(|&doc| Arc::clone(&held.entry(doc).item));
+        ranked.prompt = before
+            .filter(|&&doc| {
+                sight.sees[doc as usize] && held.entry(doc).card.voice != held.entry(candidate.doc).card.voice
+            })
+            .map(|&doc| Arc::clone(&held.entry(doc).item));
         let doubted = ranked.hit.memory_ids.iter().flat_map(|&id| held.doubters(id).rev());
         let newer = doubted.filter(|&doc| sight.sees[doc as usize]).map(|doc| held.entry(doc).item.id()).next();
         ranked.yields_to = ranked.hit.replacement.as_ref().map(|item| item.id()).or(newer);

@@ -4,7 +4,7 @@ use recalld_core::{
     hit::Hit,
     model::{ModelError, Reranker},
     rank::Backdrop,
-    text::{excerpt, is_question, sentences},
+    text::excerpt,
 };
 
 use super::{present::Ranked, question::Question};
@@ -46,14 +46,13 @@ pub(super) fn rerank(ranked: &mut [Ranked], question: &Question, reranker: &dyn 
     Ok(())
 }
 
-/// A hit as the cross-encoder reads it: with its speaker, and after the question that it answers.
+/// A hit as the cross-encoder reads it: with its speaker, and after the end of the turn that it follows.
 fn passage(Ranked { hit, prompt, .. }: &Ranked) -> String {
     let prompt = prompt.as_ref().map_or("", |item| item.content());
     let end = &prompt[prompt.ceil_char_boundary(prompt.len().saturating_sub(READ_BYTES / 2))..];
-    let asked = sentences(end).into_iter().map(|span| &end[span]).rfind(|sentence| is_question(sentence));
     let speaker = hit.item.speaker().map(|name| format!("{name}:"));
     let said = excerpt(&hit.content, hit.focus.clone(), READ_BYTES);
-    [asked, speaker.as_deref(), Some(&said)].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    [Some(end), speaker.as_deref(), Some(&said)].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
 /// The hits to give, best first, and those left out.
