@@ -37,6 +37,8 @@ pub(super) enum Cue {
     Remember, RememberThat, InPassing, Forget, Erase, ForgetThat, Latest, Dismissal,
     // Questions to the user, and their answers.
     Enquiry, Offer, Options, Blank, Yes, No, Evasion,
+    // Where one fact ends and the next begins. These are only ever hits, and have no place in a set.
+    FirstPerson, Predicate, Copula, Complement, Claim, Scope, Tie,
 }
 
 /// The cues that something lasting is being said.

@@ -21,7 +21,7 @@ const BOARD: f32 = 0.5;
 /// The log-odds above which something kept counts as minor.
 const MINOR: f32 = -1.5;
 /// The importance of a need of health, safety or access.
-const VITAL: u8 = 5;
+pub(super) const VITAL: u8 = 5;
 /// How much more it needs for each reason to doubt it.
 const DOUBT: f32 = 1.5;
 /// A turn with more sentences is a brief or a paste.
@@ -227,17 +227,34 @@ impl Weights {
     /// A provisional memory, with `chance` that it is worth keeping.
     pub(super) fn statement(&self, content: String, cues: Cues, evidence: Evidence, chance: f32) -> Statement {
         let (category, importance) = self.classify(cues, evidence);
-        let reason = match category {
-            _ if importance == VITAL => "a need of health, safety or access",
-            Category::Preference => "a stated preference",
-            Category::Fact => "a personal fact",
-            Category::Constraint => "a constraint",
-            Category::Decision => "a decision",
-            Category::Commitment => "a plan or promise",
-            Category::Instruction => "a standing instruction",
-        };
+        let reason = reason(category, importance);
         let confidence = confidence(chance, cues);
         Statement { content, category, importance, confidence, reason, tier: Tier::Provisional, section: None }
+    }
+}
+
+/// One of the facts in `whole`. The vector is of them all, so the fact's own cues give its category.
+pub(super) fn part(whole: &Statement, content: String, cues: Cues) -> Statement {
+    let binds = whole.category == Category::Constraint && whole.importance < VITAL && !cues.has(Cue::Biography);
+    let category = match () {
+        () if binds || cues.any(&[Cue::Vital, Cue::Requirement]) => Category::Constraint,
+        () if cues.has(Cue::Taste) => Category::Preference,
+        () => Category::Fact,
+    };
+    let importance = if cues.has(Cue::Vital) { VITAL } else { importance(category, cues) };
+    let part = Statement { content, category, importance, reason: reason(category, importance), ..*whole };
+    if whole.tier == Tier::LongTerm { promoted(part) } else { part }
+}
+
+fn reason(category: Category, importance: u8) -> &'static str {
+    match category {
+        _ if importance == VITAL => "a need of health, safety or access",
+        Category::Preference => "a stated preference",
+        Category::Fact => "a personal fact",
+        Category::Constraint => "a constraint",
+        Category::Decision => "a decision",
+        Category::Commitment => "a plan or promise",
+        Category::Instruction => "a standing instruction",
     }
 }
 

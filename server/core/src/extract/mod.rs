@@ -2,10 +2,12 @@
 //!
 //! Rules settle what is certain: whose words they are (`voice`, `foreign`), orders to remember or forget (`orders`),
 //! and short answers (`answers`). The rest is scored (`judgement`) by a small classifier over the sentence's vector
-//! and its words, with weights fitted on built-in examples. The engine calls it on every user turn that it ingests.
+//! and its words, with weights fitted on built-in examples. A sentence that lists several facts gives a
+//! statement for each (`facts`). The engine calls it on every user turn that it ingests.
 
 mod answers;
 mod cues;
+mod facts;
 mod features;
 mod foreign;
 mod judgement;
@@ -127,7 +129,8 @@ impl Extractor {
         self.0.classify(reading.cues, Evidence { vector, features: &features(&reading) })
     }
 
-    /// The findings, in the order of the text. Every sentence is within the span of at least one.
+    /// The findings, in the order of the text. Every sentence is within the span of at least one, and
+    /// one that lists several facts has a `Keep` for each.
     pub fn extract(&self, turn: &Turn) -> Vec<Finding> {
         let readings = voice::own_words(turn);
         let mut findings: Vec<Finding> = Vec::with_capacity(readings.len());
@@ -189,7 +192,7 @@ impl Extractor {
                 (verdict, _) => findings.push(Finding { span, verdict }),
             }
         }
-        findings
+        findings.into_iter().flat_map(one_for_each_fact).collect()
     }
 
     fn remember_after_all(&self, finding: &mut Finding, reading: &Reading, vector: &[f32]) {
@@ -202,6 +205,18 @@ impl Extractor {
             _ => return,
         };
     }
+}
+
+fn one_for_each_fact(finding: Finding) -> Vec<Finding> {
+    if let Verdict::Keep(whole) = &finding.verdict
+        && let Some(parts) = facts::separate(whole)
+    {
+        return parts
+            .into_iter()
+            .map(|part| Finding { span: finding.span.clone(), verdict: Verdict::Keep(part) })
+            .collect();
+    }
+    vec![finding]
 }
 
 /// Whether the sentence opens with a pronoun that only the one before can explain.

@@ -151,6 +151,8 @@ fn split(tokens: &[Token]) -> (Vec<Hit>, Vec<Clause>) {
                 Cue::Filler => clause.tokens.start = clause.tokens.start.max(hit.end),
                 Cue::Binds => bound = hit.end,
                 Cue::OpensAsking | Cue::OpensTelling if at == bound => {}
+                Cue::FirstPerson | Cue::Predicate | Cue::Copula | Cue::Complement => {}
+                Cue::Claim | Cue::Scope | Cue::Tie => {}
                 cue => clause.cues.add(cue),
             }
         }

@@ -63,6 +63,46 @@ fn independent_sentences_are_kept_apart_and_word_for_word() {
 }
 
 #[test]
+fn each_independent_fact_in_a_sentence_stands_alone() {
+    for (text, facts) in [
+        (
+            "My name is Ana, I live in Porto and I'm allergic to nuts.",
+            "My name is Ana|I live in Porto|I'm allergic to nuts",
+        ),
+        ("I live in Porto, Portugal, and work at Acme.", "I live in Porto, Portugal|I work at Acme"),
+        ("I'm vegan and allergic to soy and sesame.", "I'm vegan|I'm allergic to soy and sesame"),
+        ("Remember that I live in Graz and have two cats.", "I live in Graz|I have two cats"),
+        ("我叫王磊，住在北京，对花生过敏。", "我叫王磊|我住在北京|我对花生过敏"),
+        ("我对芒果过敏，我女儿在学芭蕾。", "我对芒果过敏|我女儿在学芭蕾"),
+    ] {
+        assert_eq!(kept(text).join("|"), facts);
+        assert!(findings(None, text).iter().all(|finding| finding.span == (0..text.len())));
+    }
+    let weighed: Vec<_> = statements(None, "I live in Graz, I love jazz and I'm allergic to nuts.");
+    let weighed: Vec<_> = weighed.iter().map(|fact| (fact.category, fact.importance)).collect();
+    assert_eq!(weighed, [(Category::Fact, 4), (Category::Preference, 3), (Category::Constraint, 5)]);
+}
+
+#[test]
+fn reasons_changes_lists_and_clauses_about_someone_else_stay_whole() {
+    for text in [
+        "I live in Graz because I work at Acme.",
+        "I love cheese, but I'm lactose intolerant.",
+        "I sold the Civic and drive a Tesla now.",
+        "I'm allergic to nuts, eggs and soy.",
+        "I live and work in Porto.",
+        "I like to cook and play chess.",
+        "My kids are five and love football.",
+        "I have a daughter, allergic to nuts.",
+        "I live in Porto and my wife and I love jazz.",
+        "我有个女儿，对花生过敏。",
+        "我住在北京，因为我在北京工作。",
+    ] {
+        assert_eq!(kept(text), [text]);
+    }
+}
+
+#[test]
 fn a_fact_is_lifted_out_of_a_request_even_with_no_punctuation() {
     for (text, fact) in [
         ("I'm allergic to soy, can you suggest a dinner?", "I'm allergic to soy"),
