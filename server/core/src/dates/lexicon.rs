@@ -90,6 +90,8 @@ pub(super) enum Tag {
     Past,
     Future,
     Present,
+    /// Shows that the date that it leads to is one to come: "moved to Thursday".
+    Reschedules,
     Habit,
     /// Shows that the sentence's dates come round again.
     Anniversary,

@@ -46,7 +46,7 @@ pub struct Mention {
 /// How to settle "on Friday" or "in May".
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Lean {
-    /// The latest one, unless the sentence is plainly about the future. For queries.
+    /// The latest one, unless the sentence is plainly about the future or asks what is scheduled. For queries.
     Past,
     /// The one that the sentence's tense points to, or else the nearest. For statements.
     Nearest,

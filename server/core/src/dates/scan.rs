@@ -25,6 +25,9 @@ const OPENERS: [Tag; 18] = {
     ]
 };
 
+/// How many tokens a verb can be from its "to", as in "moved the weekly team meeting to".
+const LONGEST_OBJECT: usize = 5;
+
 pub(super) fn scan(text: &str, today: Date, lean: Lean) -> Vec<Sighting> {
     let mut sightings = Vec::new();
     each_sentence(text, |tokens| scan_sentence(Reader::new(text, tokens, today), lean, &mut sightings));
@@ -47,6 +50,7 @@ fn scan_sentence(mut reader: Reader, lean: Lean, sightings: &mut Vec<Sighting>) 
         let ends_clause = token.is_mark(',') && !reader.at(i + 1).is(Tag::Weekday);
         habit = token.is(Tag::Habit) || (habit && !ends_clause);
         reader.direction = match (reader.tense, lean) {
+            _ if reader.is_new_date(i) => Direction::Ahead,
             (Some(Tense::Future), _) | (Some(Tense::Present), Lean::Nearest) => Direction::Ahead,
             (None, Lean::Nearest) => Direction::Nearest,
             _ => Direction::Back,
@@ -101,6 +105,17 @@ impl Reader<'_> {
         } else {
             (token.is(Tag::Present) && self.tense != Some(Tense::Future)).then_some(Tense::Present)
         }
+    }
+
+    /// Whether something has been rescheduled to the date at `i`. The verb's tense is that of the change alone.
+    fn is_new_date(&self, i: usize) -> bool {
+        // "to the 15th of May", "改到了周四".
+        let particle = |token: &Token| token.is(Tag::The) || (token.shape == Shape::Han && token.is(Tag::Past));
+        let lead = i.wrapping_sub(1 + usize::from(particle(self.before(i, 1))));
+        let token = self.at(lead);
+        let leads = token.is(Tag::To) || (token.is(Tag::WeakLead) && self.at(i + 1).is(Tag::To));
+        (token.shape == Shape::Han && token.is(Tag::Reschedules))
+            || (leads && (1..=LONGEST_OBJECT).any(|steps| self.before(lead, steps).is(Tag::Reschedules)))
     }
 
     /// Whether the token is the tail of a price, a longer number or an identifier, as in `$2019` or `date.today`.
