@@ -46,7 +46,9 @@ Message = tuple[str, str | None, str]
 def read_texts(path: Path, count: int) -> tuple[list[Message], list[str]]:
     with lzma.open(path) if path.suffix == ".xz" else path.open("rb") as lines:
         cases = [json.loads(line) for line in lines]
-    messages = [(f"{c['user_id']}/{m['session_id']}", m.get("name"), m["content"]) for c in cases for m in c["messages"]]
+    messages = [
+        (f"{c['user_id']}/{m['session_id']}", m.get("name"), m["content"]) for c in cases for m in c["messages"]
+    ]
     queries = dict.fromkeys(question["query"] for case in cases for question in case["questions"])
     return messages[:count], list(queries)
 
@@ -150,10 +152,14 @@ def main() -> None:
     rows = {}
     for name, file in (("f32", "onnx/model.onnx"), ("int8", "onnx/model_int8.onnx")):
         query_ms, rate = time_onnx(file, [text for _, _, text in messages], queries)
-        rows[f"ONNX Runtime {onnxruntime.__version__} {name}, MiniLM"] = f"a query {query_ms:.2f} ms, {rate:.0f} texts/s"
+        rows[f"ONNX Runtime {onnxruntime.__version__} {name}, MiniLM"] = (
+            f"a query {query_ms:.2f} ms, {rate:.0f} texts/s"
+        )
     for name, model in (("MiniLM", SHARED_MODEL), ("default model", DEFAULT_MODEL)):
         given = json.dumps({"model": model, "messages": messages, "queries": queries})
-        ours = json.loads(subprocess.run([built["engine"]], input=given, check=True, stdout=subprocess.PIPE, text=True).stdout)
+        ours = json.loads(
+            subprocess.run([built["engine"]], input=given, check=True, stdout=subprocess.PIPE, text=True).stdout
+        )
         rows[f"recalld's encoder, {name}"] = f"a query {ours['query_ms']:.2f} ms, {ours['texts_per_s']:.0f} texts/s"
     rows["Recall in process, less the encoder"] = f"p50 {ours['beyond_encoder_ms']:.3f} ms"
     rows["Of that, ranking"] = f"p50 {ours['ranking_ms']:.3f} ms"

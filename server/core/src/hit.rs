@@ -24,8 +24,8 @@ pub struct Hit {
     pub message_ids: Vec<MessageId>,
     /// The memories that the text holds.
     pub memory_ids: Vec<ItemId>,
-    /// For an outdated hit, the memory that holds now.
-    pub replacement: Option<Arc<Item>>,
+    /// For an outdated hit, the memory that holds instead, and its words at the time asked about.
+    pub replacement: Option<(ItemId, String)>,
     /// From 0 to 1.
     pub relevance: f32,
     /// What the ranker saw.

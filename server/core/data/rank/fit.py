@@ -21,7 +21,13 @@ Floats = NDArray[np.float64]
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 # Chosen, not fitted: the benchmarks have no repeated use, and age must never outweigh a better match.
-FIXED = {"memory_importance": 0.2, "tie_recency": 0.1, "tie_recency_asked_for": 0.5, "tie_use": 0.1, "near_duplicate": -0.5}
+FIXED = {
+    "memory_importance": 0.2,
+    "tie_recency": 0.1,
+    "tie_recency_asked_for": 0.5,
+    "tie_use": 0.1,
+    "near_duplicate": -0.5,
+}
 GROUPS = ["meaning", "words", "turns", "session", "hop", "speaker", "time", "text", "topic", "memory", "person"]
 # A better match must never lower a score. Left free, these would learn how a benchmark was assembled.
 NEVER_NEGATIVE = ("meaning", "turns", "session", "hop", "time", "topic", "words_coverage", "memory_given")
@@ -67,7 +73,17 @@ class Dump:
         answerable = np.array([bool(row["question"]["evidence"]) for row in rows])
         general = np.array([row["question"]["kind"] == "general" for row in rows])
         backdrop = np.array([row["backdrop"] for row in rows])
-        return cls(path.name.split(".")[0], header["signals"], header["backdrop"], values, hit, gain, answerable, general, backdrop)
+        return cls(
+            path.name.split(".")[0],
+            header["signals"],
+            header["backdrop"],
+            values,
+            hit,
+            gain,
+            answerable,
+            general,
+            backdrop,
+        )
 
     def scores(self, weights: Floats) -> tuple[Floats, NDArray[np.bool_]]:
         """Each hit's score, which is that of its best candidate, and which candidates those are."""

@@ -32,9 +32,9 @@ pub(super) fn line(hit: &Hit, heading: Heading, phrases: &Phrases, today: Date, 
     if let Some(name) = item.speaker() {
         let _ = write!(head, " {}", label(name));
     }
-    let tail = hit.replacement.as_ref().map_or_else(String::new, |newer| {
-        let text = inert(&excerpt(newer.content(), 0..0, LONGEST_REPLACEMENT));
-        format!(" => {} [{}]: {text}", phrases.replaced_by, newer.id())
+    let tail = hit.replacement.as_ref().map_or_else(String::new, |(id, words)| {
+        let text = inert(&excerpt(words, 0..0, LONGEST_REPLACEMENT));
+        format!(" => {} [{id}]: {text}", phrases.replaced_by)
     });
 
     let mut bytes = hit.content.len().min(budget.saturating_mul(6));

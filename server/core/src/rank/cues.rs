@@ -12,8 +12,10 @@ pub(super) enum Cue {
     Speaker,
     /// You, your.
     Listener,
-    /// That one, it: the meaning is in an earlier turn.
+    /// It, that one: the meaning is in an earlier turn.
     Pointer,
+    /// There, else: it may be, unless the speaker is the subject.
+    WeakPointer,
     /// Said, recommended. It counts only just after a `Listener`: "you said", and not "I told you".
     Told,
     /// Discussed, conversation.
@@ -22,7 +24,7 @@ pub(super) enum Cue {
     Present,
 }
 
-const CLASSES: [&str; 6] = ["speaker", "listener", "pointer", "told", "chat", "present"];
+const CLASSES: [&str; 7] = ["speaker", "listener", "pointer", "weak pointer", "told", "chat", "present"];
 
 /// In bytes: two English words, or six Chinese characters.
 const JUST_AFTER: usize = 18;

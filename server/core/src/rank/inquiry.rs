@@ -28,7 +28,8 @@ pub fn leans_on_context(query: &str) -> bool {
         return false;
     }
     let (words, cues) = (terms(query).into_iter().filter(|term| !term.is_pair()).count(), Cues::of(query));
-    words == 0 || (words <= 2 && cues.has(Cue::Pointer) && !cues.has(Cue::Speaker))
+    let points = cues.has(Cue::Pointer) || (cues.has(Cue::WeakPointer) && !cues.has(Cue::Speaker));
+    words == 0 || (words <= 2 && points && dates::mentions(query, Date::constant(2000, 1, 1), Lean::Past).is_empty())
 }
 
 /// A query's words, made ready for both searches.
@@ -179,10 +180,19 @@ mod tests {
 
     #[test]
     fn only_a_query_with_no_subject_of_its_own_leans_on_earlier_turns() {
-        for query in ["what about that one?", "那个呢", "why?", "and is it any good?"] {
+        for query in [
+            "what about that one?",
+            "那个呢",
+            "why?",
+            "and is it any good?",
+            "What did I say about it?",
+            "tell me more",
+        ] {
             assert!(leans_on_context(query), "{query}");
         }
-        for query in ["Where is the spare key?", "locker code", "咖啡怎么点", "What is my address this year?"] {
+        for query in
+            ["Where is the spare key?", "locker code", "咖啡怎么点", "What is my address this year?", "我住哪里呢"]
+        {
             assert!(!leans_on_context(query), "{query}");
         }
     }

@@ -15,12 +15,12 @@ pub const RELEVANT: f32 = 0.6;
 pub fn default_cut(strength: Strength) -> f32 {
     match strength {
         Strength::Off | Strength::Light => RELEVANT,
-        Strength::Normal => 0.3,
+        Strength::Normal => 0.25,
         Strength::Strong => 0.15,
     }
 }
 
-const COUNT: usize = 11;
+const COUNT: usize = 8;
 
 struct Weights {
     backdrop: [f32; COUNT],
@@ -44,13 +44,10 @@ impl Backdrop {
     pub const NAMES: [&str; COUNT] = [
         "bias",
         "general_knowledge",
-        "advice",
+        "best_guides_advice",
         "names_speaker",
         "best_closeness",
-        "best_closeness_for_advice",
-        "best_coverage",
-        "best_coverage_for_advice",
-        "best_topic_for_advice",
+        "advice_off_topic",
         "best_date",
         "size",
     ];
@@ -58,19 +55,15 @@ impl Backdrop {
     /// `best` are the first few candidates among the user's `items`.
     pub fn new(query: &Inquiry, best: &[&Observation], items: usize) -> Self {
         let most = |value: &dyn Fn(&Observation) -> f32| best.iter().map(|seen| value(seen)).fold(0.0, f32::max);
-        let (closeness, coverage) = (most(&|seen| seen.own.closeness), most(&|seen| seen.exchange_coverage));
         let topic = most(&|seen| query.shares_topic(seen.traits));
         Self([
             1.0,
             // That a query is personal says nothing of whether its answer is stored.
             (1.5 - query.personal).clamp(0.0, 6.0),
-            query.advice,
+            most(&|seen| f32::from(seen.guides())) * query.advice,
             query.about_person(),
-            closeness,
-            closeness * query.advice,
-            coverage,
-            coverage * query.advice,
-            topic * query.advice,
+            most(&|seen| seen.own.closeness),
+            (1.0 - 3.0 * topic).max(0.0) * query.advice,
             most(&|seen| query.said_then(seen.traits, 1.0).max(query.tells_of_then(seen.traits))),
             (items.min(10_000) as f32).ln_1p(),
         ])

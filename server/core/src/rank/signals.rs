@@ -78,6 +78,10 @@ pub struct Observation<'a> {
 }
 
 impl Observation<'_> {
+    pub(super) fn guides(&self) -> bool {
+        self.memory.is_some_and(|memory| memory.category.guides())
+    }
+
     fn is_given(&self) -> bool {
         self.is_memory && self.memory.is_some_and(|memory| memory.current.origin.message.is_none())
     }
@@ -128,7 +132,7 @@ signals! { |query, seen|
     speaker_assistant_in_past_chat: seen.role == Role::Assistant && query.about_past_chat,
 
     time_said_then: query.said_then(seen.traits, 1.0) * seen.date_rarity,
-    time_said_near: query.said_then(seen.traits, 7.0),
+    time_near: query.said_then(seen.traits, 7.0).max(query.tells_of_then(seen.traits)),
     time_said_near_and_matches: query.said_then(seen.traits, 7.0) * seen.own.words,
     time_tells_of_then: query.tells_of_then(seen.traits),
     time_asked_and_told: query.asks_when && seen.traits.tells_when,
@@ -146,7 +150,7 @@ signals! { |query, seen|
     memory_given: seen.is_given(),
     memory_mined: seen.is_memory && !seen.is_given(),
     memory_for_advice: query.advice * seen.memory.map_or(0.0, |memory| memory.confidence),
-    memory_guides_advice: query.advice * f32::from(seen.memory.is_some_and(|memory| memory.category.guides())),
+    memory_guides_advice: query.advice * f32::from(seen.guides()),
     memory_importance: seen.memory.map_or(0.0, |memory| (f32::from(memory.importance) - 3.0) / 2.0),
 
     // Between people, a question asks after the other, and a long turn is news. Put to an assistant, a question often

@@ -15,6 +15,8 @@ use crate::{
 
 /// The manner of a text shows in its start, and a pasted log should cost no more than a turn.
 const LOOKED_AT: usize = 4096;
+/// An item with more passages is a pasted document. It is found by one of them, so its length counts as one's.
+const DOCUMENT: usize = 24;
 const MOST_DATES: usize = 8;
 
 /// Facts about one item's text.
@@ -48,7 +50,7 @@ impl Traits {
             tells_when: !mentions.is_empty() || dates::tells_when(text),
             dates: mentions.into_iter().take(MOST_DATES).map(|mention| mention.period.into()).collect(),
             asks: questions as f32 / item.passages().len().max(1) as f32,
-            length: (words.min(100) as f32).ln_1p(),
+            length: (words.min(if item.passages().len() > DOCUMENT { 12 } else { 100 }) as f32).ln_1p(),
             first_person: (first_person.min(6) as f32).ln_1p(),
             new_words: 0.0,
         }

@@ -142,7 +142,7 @@ pub(crate) fn hit(hit: Hit, explain: bool) -> proto::Hit {
         category: item.memory().map_or(0, |memory| memory.category.wire()),
         metadata: item.metadata().entries().collect(),
         memory_ids: hit.memory_ids.iter().map(ToString::to_string).collect(),
-        superseded_by: text(hit.replacement.map(|newer| newer.id())),
+        superseded_by: text(hit.replacement.map(|(id, _)| id)),
         content: hit.content,
         score_parts,
     }

@@ -1,6 +1,6 @@
 //! Turns candidates into hits: a memory and its message become one, and what says the same is set aside.
 
-use std::{collections::VecDeque, ops::Range, sync::Arc};
+use std::{cmp::Reverse, collections::VecDeque, mem::discriminant, ops::Range, sync::Arc};
 
 use recalld_core::{
     hit::Hit,
@@ -11,13 +11,15 @@ use recalld_core::{
 };
 use rustc_hash::FxHashSet;
 
-use super::{observe::Candidate, survey::Survey};
+use super::{observe::Candidate, sight::Standing, survey::Survey};
 use crate::index::{Doc, RowId};
 
 /// A hit shows about this many bytes of a message, around the passage that matched.
 const SHOWN_BYTES: usize = 1200;
 /// A message is shown as its memory when the memory's sentences are this much of it.
 const MOSTLY: f32 = 0.7;
+/// A longer match is narrowed, so that a tight budget cuts around the right words.
+const FOCUS_BYTES: usize = 200;
 const MOST_SOURCES: usize = 8;
 /// The cosine from which two passages say nearly the same.
 const NEARLY_SAME: f32 = 0.9;
@@ -108,7 +110,7 @@ impl<'a> Presenter<'a> {
             .map(|&doc| Arc::clone(&held.entry(doc).item));
         let doubted = ranked.hit.memory_ids.iter().flat_map(|&id| held.doubters(id).rev());
         let newer = doubted.filter(|&doc| sight.sees[doc as usize]).map(|doc| held.entry(doc).item.id()).next();
-        ranked.yields_to = ranked.hit.replacement.as_ref().map(|item| item.id()).or(newer);
+        ranked.yields_to = ranked.hit.replacement.as_ref().map(|(id, _)| *id).or(newer);
         ranked
     }
 
@@ -121,18 +123,20 @@ impl<'a> Presenter<'a> {
             found_in.into_iter().chain(others).take(MOST_SOURCES).filter_map(|doc| held.entry(doc).item.message());
         let mut hit = Hit { status: sight.status(memory), ..Hit::whole(Arc::clone(&entry.item)) };
         hit.message_ids = sources.map(|message| message.message_id.clone()).collect();
-        match sight.as_of.map(|then| memory.content_as_of(then)).filter(|&then| then != memory.content()) {
-            Some(then) => hit.content = then.to_owned(),
-            None if entry.indexed.rows.contains(&row) => hit.focus = sight.passage(row).span.clone(),
-            None => {}
+        if sight.words(memory) != memory.content() {
+            hit.content = sight.words(memory).to_owned();
+        } else if entry.indexed.rows.contains(&row) {
+            let span = &sight.passage(row).span;
+            let focus = self.focus(&memory.content()[span.clone()], row);
+            hit.focus = span.start + focus.start..span.start + focus.end;
         }
         hit.replacement = (hit.status == Status::Superseded).then(|| self.replacement(memory)).flatten();
         Ranked { hit, yields_to: None, is_copy: false, prompt: None, row }
     }
 
-    fn replacement(&self, memory: &'a Memory) -> Option<Arc<Item>> {
+    fn replacement(&self, memory: &'a Memory) -> Option<(ItemId, String)> {
         let sight = self.survey.sight;
-        Some(Arc::clone(&sight.held.get(sight.replacement(memory)?.id)?.item))
+        sight.replacement(memory).map(|newer| (newer.id, sight.words(newer).to_owned()))
     }
 
     /// Shows the passages around `row` that stand as it does, or the memory that they amount to.
@@ -141,21 +145,29 @@ impl<'a> Presenter<'a> {
         let entry = held.entry(doc);
         let message = entry.item.message().expect("a turn is a message");
         let best = sight.passage(row);
-        let outdated_by = sight.outdated_by(message, best);
+        let stated = || best.states.iter().filter_map(|&id| held.memory(id));
+        let standing = sight.standing(message, best);
+        let outdated_by = match standing {
+            Standing::Current => None,
+            Standing::Outdated(memory) => Some(memory),
+            Standing::Mixed => match matched.or_else(|| self.nearest(stated())) {
+                Some(memory) => return self.as_memory(memory, row, Some(doc)),
+                None => stated().find(|memory| sight.outdates(memory, message)),
+            },
+        };
         let margin =
             SHOWN_BYTES.saturating_sub(best.span.len()) / if message.content.len() > SHOWN_BYTES { 2 } else { 1 };
         let shown: Vec<_> = (sight.rows_of(doc).map(|row| (row, sight.passage(row))))
             .filter(|(_, passage)| {
                 passage.span.start + margin >= best.span.start && passage.span.end <= best.span.end + margin
             })
-            .filter(|(_, passage)| sight.outdated_by(message, passage).is_some() == outdated_by.is_some())
+            .filter(|(_, passage)| discriminant(&sight.standing(message, passage)) == discriminant(&standing))
             .collect();
 
         let is_open = |memory: &&Memory| {
             let same_standing = (sight.status(memory) == Status::Superseded) == outdated_by.is_some();
             same_standing && held.doc(memory.id).is_some_and(|doc| sight.sees[doc as usize])
         };
-        let stated = || best.states.iter().filter_map(|&id| held.memory(id));
         if let Some(memory) = matched.or_else(|| stated().next()).filter(is_open) {
             let bytes = |of_memory: bool| {
                 shown
@@ -178,7 +190,7 @@ impl<'a> Presenter<'a> {
             });
             let text = &message.content[passage.span.clone()];
             if shown_row == row {
-                let sentence = self.best_sentence(text, row);
+                let sentence = self.focus(text, row);
                 focus = content.len() + sentence.start..content.len() + sentence.end;
             }
             content.push_str(text);
@@ -200,16 +212,28 @@ impl<'a> Presenter<'a> {
         Ranked { hit, yields_to: None, is_copy: false, prompt: None, row }
     }
 
-    /// The sentence of a passage that has the most of the query's terms.
-    fn best_sentence(&self, passage: &str, row: RowId) -> Range<usize> {
-        let sentences = sentences(passage);
-        if sentences.len() < 2 || self.survey.row_terms[row as usize] == 0 {
+    /// Of the `memories` that are seen, the one nearest to the query.
+    fn nearest(&self, memories: impl Iterator<Item = &'a Memory>) -> Option<&'a Memory> {
+        let sight = self.survey.sight;
+        let cosine = |memory: &Memory| Some(self.survey.cosine(sight.rows_of(sight.held.doc(memory.id)?).next()?));
+        let seen = memories.filter_map(|memory| Some((memory, cosine(memory)?)));
+        seen.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(memory, _)| memory)
+    }
+
+    /// The sentence of a long passage, or the clause of a long sentence, that has the most of the query's terms.
+    fn focus(&self, passage: &str, row: RowId) -> Range<usize> {
+        if passage.len() <= FOCUS_BYTES || self.survey.row_terms[row as usize] == 0 {
             return 0..passage.len();
         }
+        let parts = sentences(passage).into_iter().flat_map(|sentence| {
+            let is_long = sentence.len() > FOCUS_BYTES;
+            let clauses = passage[sentence.clone()].split_inclusive(move |c| is_long && matches!(c, ',' | '，' | ';'));
+            clauses.scan(sentence.start, |at, clause| Some(std::mem::replace(at, *at + clause.len())..*at))
+        });
         let wanted: FxHashSet<Term> = self.survey.inquiry.wording.terms.iter().map(|&(term, _)| term).collect();
         let matches =
             |span: &Range<usize>| FxHashSet::from_iter(terms(&passage[span.clone()])).intersection(&wanted).count();
-        sentences.into_iter().rev().max_by_key(matches).unwrap_or(0..passage.len())
+        parts.min_by_key(|span| Reverse(matches(span))).unwrap_or(0..passage.len())
     }
 }
 

@@ -5,7 +5,7 @@ use recalld_core::{
     context::without_blocks,
     id::ItemId,
     invalid::Invalid,
-    message::Role,
+    message::{Message, Role},
     model::Side,
     rank::{Inquiry, Wording, leans_on_context},
     settings::Strength,
@@ -85,9 +85,16 @@ fn filled_out(held: &Holdings, request: &Recall) -> Result<(String, Vec<ItemId>)
             }
         }
     }
-    let is_own =
-        |text: &str| parts.contains(&text) && (is_question(text) || (text == asked && !request.turns.is_empty()));
-    let own_turns = stored.iter().filter(|message| is_own(message.content.trim())).map(|message| message.id).collect();
+    // A borrowed turn would be its own best match, which is of use only if it states something.
+    let is_own = |message: &Message| match message.content.trim() {
+        text if text == asked => is_question(text) || !request.turns.is_empty() || parts.len() > 1,
+        text => {
+            parts.contains(&text)
+                && message.role == Role::User
+                && message.passages.iter().all(|passage| passage.states.is_empty())
+        }
+    };
+    let own_turns = stored.iter().filter(|message| is_own(message)).map(|message| message.id).collect();
     let borrowed = parts[1..].iter().rev().map(|text| excerpt(text, 0..0, BORROWED_BYTES));
     Ok((borrowed.chain([asked.into()]).collect::<Vec<_>>().join("\n"), own_turns))
 }

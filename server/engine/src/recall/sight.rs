@@ -7,7 +7,7 @@ use recalld_core::{
     id::ItemId,
     item::{Filter, Item},
     memory::{Action, Memory, Status},
-    message::{Message, Passage},
+    message::{Message, Passage, Role},
 };
 
 use super::Recall;
@@ -15,6 +15,16 @@ use crate::{
     holdings::Holdings,
     index::{Doc, RowId},
 };
+
+/// Whether what a passage says still holds.
+#[derive(Clone, Copy)]
+pub(super) enum Standing<'a> {
+    Current,
+    /// This memory of it was replaced or corrected.
+    Outdated(&'a Memory),
+    /// It states several facts, of which only some hold. It is shown only as those memories, one by one.
+    Mixed,
+}
 
 pub(super) struct Sight<'a> {
     pub held: &'a Holdings,
@@ -102,11 +112,22 @@ impl<'a> Sight<'a> {
         corrected || self.status(memory) == Status::Superseded
     }
 
-    /// The memory whose replacement or correction makes the passage outdated, if every fact in it is.
-    pub fn outdated_by(&self, message: &Message, passage: &Passage) -> Option<&'a Memory> {
-        let mut stated = passage.states.iter().filter_map(|&id| self.held.memory(id));
-        let first = stated.next().filter(|memory| self.outdates(memory, message))?;
-        stated.all(|memory| self.outdates(memory, message)).then_some(first)
+    /// How a passage stands, by the memories that it states or, as the assistant's echo, repeats.
+    pub fn standing(&self, message: &Message, passage: &Passage) -> Standing<'a> {
+        let facts = if message.role == Role::User { &passage.states } else { &passage.mentions };
+        let facts = || facts.iter().filter_map(|&id| self.held.memory(id));
+        match facts().find(|memory| self.outdates(memory, message)) {
+            None => Standing::Current,
+            Some(_) if message.role == Role::User && !facts().all(|memory| self.outdates(memory, message)) => {
+                Standing::Mixed
+            }
+            Some(memory) => Standing::Outdated(memory),
+        }
+    }
+
+    /// A memory's words at the time asked about.
+    pub fn words(&self, memory: &'a Memory) -> &'a str {
+        self.as_of.map_or(memory.content(), |then| memory.content_as_of(then))
     }
 
     /// The messages that are seen to state `memory` as it stands, newest first, each with the row that does.

@@ -37,7 +37,8 @@ fn a_question_that_nothing_answers_gets_nothing() {
     let world = World::new();
     let ana = world.ana();
     ana.give_all([given("My cat is called Miso."), given("我在银行工作。"), given("I play the oboe.")]);
-    for query in ["Why is the sea salty?", "光速是多少？", "Which shoe size do I wear?"] {
+    for query in ["Why is the sea salty?", "光速是多少？", "How do I change a tyre?", "Write a haiku about rain"]
+    {
         let recalled = world.engine.recall(&Recall::new(ana.scope.clone(), query)).unwrap();
         assert_eq!((recalled.hits.len(), recalled.context.as_str()), (0, ""), "{query}");
     }

@@ -1,7 +1,7 @@
 //! The options of a recall, and the shape of its hits.
 
 use recalld_core::{item::Kind, memory::Status, message::Role};
-use recalld_engine::{Cut, Recall};
+use recalld_engine::{Cut, NewMemory, Recall};
 
 use crate::{user::*, world::*};
 
@@ -88,4 +88,29 @@ fn the_doctor_names_the_project_that_holds_the_answer() {
     assert!(found.findings.iter().any(|finding| finding.contains("\"billing\"")), "{:?}", found.findings);
     assert_eq!((found.active_memories, found.elsewhere, found.hits.len()), (1, 1, 1));
     assert!(found.separation > 0.95);
+}
+
+#[test]
+fn the_past_is_given_in_the_words_of_that_time() {
+    let world = World::new();
+    let ana = world.ana();
+    ana.give(NewMemory { time: Some(day(-300).into()), ..slotted("employer", "I work at Acme.") });
+    let later = ana.give(NewMemory { time: Some(day(-200).into()), ..slotted("employer", "I work at Globex.") });
+    ana.reword(later, "I work at Initech.");
+    let context =
+        world.engine.recall(&Recall { as_of: Some(day(-100)), ..ana.query("Where do I work?") }).unwrap().context;
+    assert!(context.contains("Globex") && !context.contains("Initech"), "{context}");
+}
+
+#[test]
+fn a_tight_budget_keeps_the_sentence_or_clause_that_matched() {
+    let world = World::new();
+    let ana = world.ana();
+    let (english, chinese) = ("The review covered hiring and plants. ".repeat(40), "大家讨论了招聘和绿植，".repeat(40));
+    ana.give(given(&format!("{english}The boat is moored at pier nine. {english}")));
+    ana.send([replied(&format!("{chinese}备用钥匙在蓝色花盆下面，{chinese}"))]);
+    for (query, words) in [("Where is the boat moored?", "pier nine"), ("备用钥匙在哪？", "蓝色花盆")] {
+        let context = world.engine.recall(&Recall { token_budget: 220, limit: 1, ..ana.query(query) }).unwrap().context;
+        assert!(context.contains(words), "{context}");
+    }
 }
