@@ -1,10 +1,18 @@
 //! Lines up the words of two statements: the frame that they share, and what each says alone.
 
 use super::{
+    atoms::key,
     lexicon::{Cue, Cues, ROLES, Role},
     statement::{Mention, Statement, Zone},
     tokens::{CODE, DATE, Word},
 };
+
+/// What a word is an alternative to. Among the days of the week, "weekdays" is one more.
+fn kind(mention: &Mention, other: &Statement) -> (Role, u64) {
+    let Word { role, family, .. } = mention.word;
+    let sets_days = || other.mentions.iter().any(|mention| mention.word.family == key("days"));
+    if family == key("weekday") && sets_days() { (Role::Setting, key("days")) } else { (role, family) }
+}
 
 /// Amounts of content, in words, by where they stand and what they are.
 #[derive(Debug, Default)]
@@ -120,12 +128,12 @@ impl Contrast {
             if mention.word.family == 0 && mention.word.role != Role::Number {
                 continue;
             }
-            let kind = |mention: &Mention| (mention.word.role, mention.word.family);
+            let its_kind = kind(mention, earlier);
             for (place, rival) in
-                old.iter().enumerate().filter(|&(n, m)| !bit(old_shared, n) && kind(m) == kind(mention))
+                old.iter().enumerate().filter(|&(n, m)| !bit(old_shared, n) && kind(m, later) == its_kind)
             {
                 let zone = if mention.zone == Zone::Topic { Zone::Topic } else { rival.zone } as usize;
-                match kind(mention) {
+                match its_kind {
                     (_, DATE) => contrast.rivals.dates = 1.0,
                     (Role::Light, _) => contrast.rivals.spans = true,
                     (Role::Number, _) => {
@@ -159,7 +167,15 @@ impl Contrast {
 
     fn changes_subject(&self, earlier: &Statement, later: &Statement) -> bool {
         let (old, new, shared) = (&self.earlier, &self.later, &self.shared);
-        let other_person = new.owner && !later.cues.has(Cue::Together);
+        // "The doctor stopped my pills" and "the landlord put it up to 900" change the speaker's facts.
+        // "My boss stopped smoking" does not.
+        let touches_speaker = later.mentions.iter().skip(1).any(|mention| mention.lead.has(Cue::Speaker));
+        let sets_figure = self.rivals.numbers > 0.0 && !later.cues.has(Cue::Speaker);
+        let decides = later.cues.has(Cue::Decider)
+            && (touches_speaker || sets_figure)
+            && later.cues.any(&[Cue::Change, Cue::Cease])
+            && new.role(Role::Holds) + shared.role(Role::Holds) == 0.0;
+        let other_person = new.owner && !later.cues.has(Cue::Together) && !decides;
         // "Ana likes tea", "Bo likes tea". But "Ana is my manager" and "Bo is my manager" give one post two holders.
         let other_name = old.zones[0].min(new.zones[0]) >= 0.5
             && self.swapped
@@ -219,6 +235,29 @@ mod tests {
         assert!(value.same_measure && value.later.zones[Zone::Topic as usize] == 0.0);
         let topic = contrast("The staging port is 8080", "The production port is 9090");
         assert_eq!(topic.rivals.settings[Zone::Topic as usize], 1.0);
+    }
+
+    #[test]
+    fn a_named_day_is_another_occasion_than_weekdays() {
+        assert!(
+            contrast("the pool shuts at 9 on weekdays", "the pool shuts at 5 on Saturdays")
+                .rivals
+                .settings
+                .contains(&1.0)
+        );
+    }
+
+    #[test]
+    fn one_who_changes_things_for_the_speaker_is_not_a_new_subject() {
+        assert!(!contrast("I take statins", "my doctor stopped my statins").other_subject);
+        assert!(contrast("I smoke", "my boss stopped smoking").other_subject);
+        assert!(contrast("I live in Bath", "my doctor moved to Leeds").other_subject);
+    }
+
+    #[test]
+    fn a_model_is_the_same_with_or_without_a_space() {
+        let models = contrast("my phone is a pixel 8", "my phone is a pixel8");
+        assert_eq!(models.earlier.total + models.later.total, 0.0);
     }
 
     #[test]

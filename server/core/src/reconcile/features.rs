@@ -80,6 +80,10 @@ fn patterns(old: &Statement, new: &Statement, contrast: &Contrast, row: &mut Vec
     let changes = new.cues.any(&[Cue::Change, Cue::Now, Cue::Correction]);
     let patterns = [
         own_topics,
+        // Each gives its own figure for its own occasion: "nine on weekdays", "eleven on Sundays".
+        contrast.rivals.settings.contains(&1.0) && contrast.rivals.numbers > 0.0 && !changes,
+        // All that the later says of the matter is that it is over.
+        new.cues.has(Cue::Cease) && contrast.withdrawn.total > 0.4 && contrast.withdrawn.total >= shared.total - 0.4,
         later.role(Role::Quality) > 0.0 && earlier.role(Role::Quality) == 0.0 && !changes,
         contrast.exchanged && no_new_topic && !tastes && earlier.leads == later.leads && shared.zones[0] > 0.9,
         tastes && !contrast.reverses(),

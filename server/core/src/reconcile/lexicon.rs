@@ -65,6 +65,8 @@ pub(super) enum Cue {
     ThirdPerson,
     Numbered,
     Companion,
+    Decider,
+    Ordinal,
 }
 
 /// A set of cues.

@@ -42,8 +42,8 @@ pub(super) fn label(tokens: &[Token]) -> Option<(u64, u64)> {
     let introduces = next.cues.any(&[Cue::Copula, Cue::Pivot, Cue::Conjunction]) && !next.cues.has(Cue::Speaker);
     let plain = nouns.iter().all(|noun| matches!(noun.role, Role::Plain | Role::Name | Role::Light));
     if nouns.is_empty() {
-        // Chinese puts the number first: "第3条", "17号发票".
-        return ((counted || next.concept == "号") && more).then_some((0, tokens[at].word?.id));
+        // Chinese puts the number first: "第3条", "17号发票", "二期工程".
+        return ((counted || next.cues.has(Cue::Ordinal)) && more).then_some((0, tokens[at].word?.id));
     }
     let labels = (counted || (plain && introduces && more && before.last()?.word.is_some())) && !amount;
     (labels && nouns.len() <= 3 && !before.iter().any(says)).then_some((nouns.first()?.id, tokens[at].word?.id))

@@ -65,6 +65,7 @@ fn statements_about_differently_named_or_numbered_things_are_both_kept() {
         ("Fact number 8: wombats dig", "Fact number 9: wombats dig"),
         ("Server mx-1 runs Debian", "Server mx-2 runs Ubuntu"),
         ("第8条：随手关灯", "第9条：随手关灯"),
+        ("一期的钥匙在门卫", "二期的钥匙在前台"),
         ("Fact 8", "Fact 9"),
         ("Server A runs Debian", "Server B runs Debian"),
         ("Ida works at Acme", "Ruy now works at Initech"),

@@ -47,6 +47,10 @@ impl Word {
         Self { listed: true, domains: sense.domains, ..Self::new(key(sense.concept), sense.role, sense.family) }
     }
 
+    fn number(value: f64) -> Self {
+        Self { magnitude: (value.abs() as f32 + 1.0).log10(), ..Self::new(key(value.to_bits()), Role::Number, 0) }
+    }
+
     /// Whether the two are one word, or one is likely a typing slip for the other.
     pub fn matches(&self, other: &Self) -> bool {
         let (a, b) = (self.spelling, other.spelling);
@@ -75,15 +79,13 @@ pub(super) fn tokens(atoms: &[Atom]) -> Vec<Token> {
         let counted = previous == Some(Role::Number);
         let after_verb = at > 0 && matches!(&*atoms[at - 1].text, "了" | "有" | "养");
         let opens_sentence = at == 0 || atoms[at - 1].shape == Shape::Pause;
-        let phrase = LEXICON.phrase(&atoms[at..]);
+        let phrase = opening_phrase(&atoms[at..]);
         // "一点" is "a little", except in "下午一点".
         let is_hour = atoms.get(at + 1).is_some_and(|next| next.text == "点") && previous == Some(Role::Setting);
         let number = numeral(&atoms[at..if is_hour { at + 1 } else { atoms.len() }])
             .filter(|number| is_hour || phrase.is_none_or(|phrase| phrase.1 <= number.1));
         let (mut token, length) = if let Some((value, length)) = number {
-            let magnitude = (value.abs() as f32 + 1.0).log10();
-            let word = Word { magnitude, ..Word::new(key(value.to_bits()), Role::Number, 0) };
-            (Token { word: Some(word), ..Token::default() }, length)
+            (Token { word: Some(Word::number(value)), ..Token::default() }, length)
         } else if (counted && atom.text == "am") || (atom.text == "只" && (counted || after_verb)) {
             // "9 am" has no verb in it, and "两只猫" no "only".
             (Token::default(), 1)
@@ -97,6 +99,9 @@ pub(super) fn tokens(atoms: &[Atom]) -> Vec<Token> {
             (Token { word: Some(Word::new(atom.key, Role::Name, CODE)), ..Token::default() }, 1)
         } else if let Some((Entry { cues, sense }, length)) = phrase {
             (Token { cues, word: sense.map(Word::of), concept: sense.map_or("", |sense| sense.concept) }, length)
+        } else if let Some((make, number)) = model_name(atom) {
+            tokens.push(Token { word: Some(Word::of(make)), concept: make.concept, ..Token::default() });
+            (Token { word: Some(Word::number(number)), ..Token::default() }, 1)
         } else if let Some(name) = familiar_name(&atoms[at..]) {
             (Token { word: Some(name), ..Token::default() }, 2)
         } else {
@@ -133,6 +138,21 @@ pub(super) fn tokens(atoms: &[Atom]) -> Vec<Token> {
         at += length;
     }
     tokens
+}
+
+/// The listed phrase that `atoms` start with. "Born in" tells of a place left behind, unless a year follows.
+fn opening_phrase(atoms: &[Atom]) -> Option<(Entry, usize)> {
+    let (entry, length) = LEXICON.phrase(atoms)?;
+    let dated = entry.sense.is_some_and(|sense| sense.concept == "born_in")
+        && atoms.get(length).is_some_and(|next| matches!(next.shape, Shape::Digits | Shape::Date));
+    if dated { LEXICON.phrase(&atoms[..length - 1]) } else { Some((entry, length)) }
+}
+
+/// A known name run together with its number, as in "pixel8", which is also written as two words.
+fn model_name(atom: &Atom) -> Option<(Sense, f64)> {
+    let (name, digits) = atom.text.split_at(atom.text.find(|c: char| c.is_ascii_digit())?);
+    let number: u16 = digits.parse().ok().filter(|_| !digits.starts_with('0'))?;
+    Some((LEXICON.concept(name).filter(|sense| sense.role == Role::Value)?, number.into()))
 }
 
 /// "小王", "老李", "阿伟": as two characters, any two such names would be half alike.
