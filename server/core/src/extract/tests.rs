@@ -301,6 +301,15 @@ fn searches_exercises_and_remarks_on_strangers_are_skipped() {
 }
 
 #[test]
+fn schedules_settings_and_terse_changes_outlast_the_session() {
+    for text in
+        ["The meeting is on Tuesday.", "The door code is 4471.", "I gave up coffee.", "I got laid off.", "我辞职了。"]
+    {
+        assert_eq!(only(text).tier, Tier::Provisional, "{text}");
+    }
+}
+
+#[test]
 fn anecdotes_may_age_out_and_plain_facts_may_not() {
     assert!(statements(None, "I went to a craft fair with my sister last weekend.").iter().all(|s| s.importance <= 2));
     assert!(only("I keep a reef tank.").importance >= 3);
