@@ -7,7 +7,7 @@ use crate::{
     cache::Mode,
     change::{Change, Question},
     draft::Draft,
-    echoes::Echoes,
+    echoes::{Echoes, link_outdated},
     error::Result,
     ledger::Ledger,
 };
@@ -36,6 +36,7 @@ impl Engine {
                 let answered = draft.edit_memory(memory.id);
                 (answered.doubts, answered.revision) = (None, answered.revision + 1);
             }
+            link_outdated(draft);
             Ok(draft.take_changes())
         })
     }

@@ -32,6 +32,8 @@ pub(crate) struct Draft<'a> {
     succeeded: FxHashMap<ItemId, Vec<ItemId>>,
     /// The memories on which this write opened a question, or heard again while one was open.
     pub questioned: Vec<ItemId>,
+    /// The memories that this write superseded or corrected, until their echoes are linked.
+    pub outdated: Vec<ItemId>,
     pub forgotten: Vec<u128>,
     pub settings: Option<Settings>,
     pub changes: Vec<Change>,
@@ -46,6 +48,7 @@ impl<'a> Draft<'a> {
             added: Vec::new(),
             succeeded: FxHashMap::default(),
             questioned: Vec::new(),
+            outdated: Vec::new(),
             forgotten: Vec::new(),
             settings: None,
             changes: Vec::new(),
@@ -109,6 +112,7 @@ impl<'a> Draft<'a> {
         let now = self.now;
         self.edit_memory(id).supersede(successor, time, now);
         self.succeeded.entry(successor).or_default().push(id);
+        self.outdated.push(id);
         self.report(Action::Superseded, id, reason);
     }
 

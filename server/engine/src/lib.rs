@@ -20,6 +20,7 @@ mod holdings;
 mod index;
 mod ingest;
 mod ledger;
+mod phrases;
 mod recall;
 mod record;
 mod settings;

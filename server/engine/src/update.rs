@@ -14,7 +14,7 @@ use crate::{
     Engine,
     browse::Described,
     cache::Mode,
-    echoes::Echoes,
+    echoes::{Echoes, link_outdated},
     error::{Error, Result},
 };
 
@@ -70,10 +70,11 @@ impl Engine {
                     format!("the memory is now at revision {}; read it again, and redo the change", before.revision);
                 return Err(Error::Stale(Invalid::new("expected_revision", problem)));
             }
-            let memory = draft.edit_memory(before.id);
             if let Some(words) = words.filter(|(content, _)| content != before.content()) {
-                correct(memory, words, &scope.place, now);
+                correct(draft.edit_memory(before.id), words, &scope.place, now);
+                draft.outdated.push(before.id);
             }
+            let memory = draft.edit_memory(before.id);
             let status = edit.status.filter(|&status| status != before.status(now));
             apply(memory, edit)?;
             self.guess_slot(memory);
@@ -84,6 +85,7 @@ impl Engine {
                 Some(_) => Echoes::default().retract(draft, before.id, ""),
                 None => {}
             }
+            link_outdated(draft);
             let memory = draft.edit_memory(before.id);
             memory.revision = memory.revision.max(before.revision + 1);
             let memory = memory.clone();

@@ -57,6 +57,11 @@ impl Wording {
         self.share(|term| held.index.words.rows(term).binary_search(&row).is_ok())
     }
 
+    /// Its words that do more than frame it.
+    pub fn telling(&self) -> impl Iterator<Item = Term> {
+        self.0.keys().copied().filter(|term| !FRAMING.contains(term))
+    }
+
     /// Its rarest words, of which any text with a share of [`TO_THE_USER`] has at least one.
     pub(super) fn rarest(&self) -> impl Iterator<Item = Term> {
         let mut by_weight: Vec<_> = self.0.iter().collect();

@@ -12,7 +12,7 @@ use recalld_core::{
 };
 
 use super::{NewMemory, retract::Retractions, settle::Heard};
-use crate::{Engine, change::Change, draft::Draft, error::Result, ledger::Ledger};
+use crate::{Engine, change::Change, draft::Draft, echoes::Wording, error::Result, ledger::Ledger};
 
 /// At light strength, only what was asked for or is at least this important is kept.
 const LIGHT_IMPORTANCE: u8 = 4;
@@ -101,10 +101,13 @@ impl Engine {
         let (held, sentence) = (draft.held, &message.stating(memory).next()?.span);
         let before =
             held.around(held.doc(message.id)?).0.last().and_then(|&doc| draft.message(held.entry(doc).item.id()));
-        let statement = self.findings(message, before).into_iter().find_map(|finding| match finding.verdict {
+        let statements = self.findings(message, before).into_iter().filter_map(|finding| match finding.verdict {
             Verdict::Keep(statement) if finding.span.contains(&sentence.start) => Some(statement.content),
             _ => None,
         });
+        // One sentence may state several memories.
+        let wording = Wording::new(held, draft.memory(memory)?.content());
+        let statement = statements.min_by(|a, b| wording.share_in(b).total_cmp(&wording.share_in(a)));
         let words = statement.as_deref().unwrap_or(&message.content[sentence.clone()]);
         Some(Witness { content: dated(words, message), origin: message.origin() })
     }

@@ -4,6 +4,7 @@
 //! turn to write: it files the messages, mines the user's own (`mine`), and settles each statement against what is
 //! known (`settle`). A bulk import runs the first stage of one request during the second stage of the one before.
 
+mod attribute;
 mod mine;
 mod prepare;
 mod project;
@@ -34,6 +35,7 @@ use crate::{
     change::{Change, Question},
     clock::Moment,
     draft::Draft,
+    echoes::link_outdated,
     error::{Error, Result},
     ledger::Ledger,
 };
@@ -136,6 +138,7 @@ impl Engine {
                 let heard = self.as_heard(given, &scope.place, &zone, draft.now);
                 ledger.settle(draft, heard);
             }
+            link_outdated(draft);
 
             let mut asked = FxHashSet::default();
             let open = draft.questioned.iter().filter(|&&id| asked.insert(id)).filter_map(|&id| draft.memory(id));

@@ -3,6 +3,7 @@
 //! Ingest, Confirm and upkeep each make a [`Ledger`]. `conflicts` acts on what it finds.
 
 mod conflicts;
+mod facts;
 mod fresh;
 
 use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
@@ -164,6 +165,7 @@ impl<'a> Ledger<'a> {
         let listed = known.section == new.section && matches!(new.section, Some(Section::Todo | Section::Rejected));
         match self.judged(known, new, claim) {
             Relation::Replaces | Relation::Unsure if (together || listed) && !slots_given => Relation::Coexists,
+            Relation::Replaces if !slots_given && replaces_a_part(known, new) => Relation::Unsure,
             relation => relation,
         }
     }
@@ -186,6 +188,12 @@ impl<'a> Ledger<'a> {
             relation => relation,
         }
     }
+}
+
+/// Whether the earlier of the two is several facts and the later is one, which can hardly replace them all.
+fn replaces_a_part(known: &Memory, new: &Memory) -> bool {
+    let (earlier, later) = if new.confirmed_at >= known.confirmed_at { (known, new) } else { (new, known) };
+    facts::is_several(earlier.content()) && !facts::is_several(later.content())
 }
 
 fn is_open(memory: &Memory, draft: &Draft) -> bool {

@@ -140,3 +140,29 @@ fn a_target_that_is_unclear_or_unknown_erases_nothing() {
     assert!(matches!(refusal(&ana.project(""), Target::Entire(Level::Session)), Error::NotFound(_)));
     assert_eq!(ana.active().len(), 1);
 }
+
+#[test]
+fn one_rare_word_is_an_echo_in_the_direct_reply_alone() {
+    for [fact, reply, word] in [
+        ["I was diagnosed with type 2 diabetes last year.", "Sorry to hear about the diabetes.", "diabetes"],
+        ["I work as an engineer at Fabrikam in the Berlin office.", "Fabrikam is a great company.", "Fabrikam"],
+        ["我女儿叫朵朵，在实验小学上三年级。", "朵朵这个名字真可爱！", "朵朵"],
+    ] {
+        let world = World::new();
+        let ana = world.ana();
+        ana.send([said(fact), replied(&format!("{reply} What a year.")), said("OK?"), replied(word)]);
+        ana.forget(item(ana.memory(word).id));
+        assert_eq!(ana.transcript(), ["What a year.", "OK?", word]);
+    }
+}
+
+#[test]
+fn a_word_that_the_rest_of_the_message_has_too_is_no_echo() {
+    let world = World::new();
+    let ana = world.ana();
+    let [fact, question, answer] =
+        ["I work as an engineer at Fabrikam in the Berlin office.", "How big is Berlin?", "Berlin is huge."];
+    ana.send([said(&format!("{fact} {question}")), replied(answer)]);
+    ana.forget(item(ana.memory("Fabrikam").id));
+    assert_eq!(ana.transcript(), [question, answer]);
+}

@@ -92,3 +92,46 @@ fn it_leaves_other_values_and_other_speakers_alone() {
     ana.send([said("I live in Lisbon."), NewMessage { speaker: Some("Kim".into()), ..said(fact) }, said(request)]);
     assert_eq!(ana.active(), ["I live in Lisbon.", fact]);
 }
+
+#[test]
+fn it_may_name_only_the_attribute_or_the_topic() {
+    let world = World::new();
+    let mut missed = Vec::new();
+    for [fact, request] in [
+        ["我住在苏州。", "忘掉我住的地方。"],
+        ["我住在苏州。", "忘掉我的住址。"],
+        ["我住在苏州。", "把我的住址忘了吧。"],
+        ["我月薪两万。", "别记住我的工资。"],
+        ["I live in Graz.", "Forget my address."],
+        ["I earn 60k a year.", "Please forget my salary."],
+        ["I'm seeing a therapist.", "Forget everything I told you about therapy."],
+    ] {
+        let (user, other) = (world.user(request).session("s1"), "I play the oboe.");
+        user.send([said(fact), said(other)]);
+        assert_eq!(user.active().len(), 2, "{fact}");
+        user.say(request);
+        missed.extend((user.active() != [other]).then_some(request));
+    }
+    assert!(missed.is_empty(), "{missed:?}");
+}
+
+#[test]
+fn an_attribute_or_a_topic_that_is_not_stored_archives_nothing() {
+    let world = World::new();
+    let ana = world.ana();
+    let facts = ["我住在苏州。", "I have a cat.", "My sister earns 60k a year.", "I work as a translator."];
+    ana.give_all(facts.map(given));
+    for request in [
+        "忘掉我的工资。",
+        "忘掉他的住址。",
+        "忘掉我姐姐的住址。",
+        "Forget my salary.",
+        "Forget my email address.",
+        "Forget about my dog.",
+        "Forget everything I told you about therapy.",
+        "Forget everything I told you about the transplant.",
+    ] {
+        ana.say(request);
+        assert!(ana.contents(Status::Archived).is_empty(), "{request}");
+    }
+}
