@@ -150,7 +150,7 @@ def main() -> None:
     print(f"{len(messages)} messages, {len(queries)} queries, {os.cpu_count()} cores")
 
     rows = {}
-    for name, file in (("f32", "onnx/model.onnx"), ("int8", "onnx/model_int8.onnx")):
+    for name, file in (("f32", "onnx/model.onnx"), ("int8", "onnx/model_quantized.onnx")):
         query_ms, rate = time_onnx(file, [text for _, _, text in messages], queries)
         rows[f"ONNX Runtime {onnxruntime.__version__} {name}, MiniLM"] = (
             f"a query {query_ms:.2f} ms, {rate:.0f} texts/s"
