@@ -125,7 +125,7 @@ pub struct Passage {
     /// The memories that it is a source of. It shares their fate: outdated, hidden or erased.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub states: Vec<ItemId>,
-    /// The withdrawn memories that it repeats, such as the request to forget one. It is hidden and erased with them.
+    /// The withdrawn or outdated memories that it repeats, as an echo or a request to forget. It shares their fate.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mentions: Vec<ItemId>,
 }

@@ -77,7 +77,9 @@ fn points_back(reading: &Reading, about: &Range<usize>) -> bool {
 
 fn forget(reading: &Reading) -> Option<Order> {
     let hit = reading.find(Cue::ForgetThat).or(reading.find(Cue::Forget))?;
-    if reading.cues.has(Cue::Dismissal) || only_asks(reading, hit.start) {
+    // "忘记我住在哪里。" is an order despite its question word. With 了 it is the user who forgot.
+    let orders = reading.sentence().ends_with('。') && !reading.sentence().ends_with("了。");
+    if reading.cues.has(Cue::Dismissal) || (only_asks(reading, hit.start) && !orders) {
         return None;
     }
     let about = if hit.cue == Cue::Forget { after_order(reading, hit) } else { before_order(reading, hit) }?;

@@ -1,11 +1,11 @@
 //! Settles what a recall asks: its query, filled out from earlier turns where it leans on them.
 
-use jiff::civil::Date;
+use jiff::{Timestamp, civil::Date};
 use recalld_core::{
     context::without_blocks,
     id::ItemId,
     invalid::Invalid,
-    message::{Message, Role},
+    message::{Message, Passage, Role},
     model::Side,
     rank::{Inquiry, Wording, leans_on_context},
     settings::Strength,
@@ -34,7 +34,7 @@ impl Engine {
     pub(super) fn question(&self, request: &Recall) -> Result<Question> {
         let (wording, today, strength, own_turns) = self.read(&request.scope.owner, |held| {
             let today = self.today(held, request);
-            let (query, own_turns) = filled_out(held, request)?;
+            let (query, own_turns) = filled_out(held, request, self.clock.now())?;
             Ok((Wording::new(&query, today, held.speakers()), today, held.account.settings.strength, own_turns))
         })?;
         let vector = self.models.embedder.embed(Side::Query, &[&wording.for_model])?.remove(0);
@@ -49,7 +49,7 @@ impl Engine {
     }
 }
 
-fn filled_out(held: &Holdings, request: &Recall) -> Result<(String, Vec<ItemId>), Invalid> {
+fn filled_out(held: &Holdings, request: &Recall, now: Timestamp) -> Result<(String, Vec<ItemId>), Invalid> {
     let place = &request.scope.place;
     let in_session = held.turns(place).rev().take(if place.session.is_some() { LATEST_TURNS } else { 0 });
     let stored: Vec<_> = in_session.filter_map(|entry| entry.item.message()).collect();
@@ -69,7 +69,8 @@ fn filled_out(held: &Holdings, request: &Recall) -> Result<(String, Vec<ItemId>)
     let asked = asked.trim();
     if earlier.is_empty() {
         // A sentence that is hidden from recall must not steer it either.
-        let open = stored.iter().filter(|message| message.passages.iter().all(|passage| passage.mentions.is_empty()));
+        let is_hidden = |id| held.memory(id).is_some_and(|memory| memory.hides_sources(now));
+        let open = stored.iter().filter(|message| !message.passages.iter().flat_map(Passage::links).any(is_hidden));
         earlier.extend(
             open.filter(|message| matches!(message.role, Role::User | Role::Assistant))
                 .map(|message| (message.role, message.content.as_str())),

@@ -114,3 +114,26 @@ fn a_tight_budget_keeps_the_sentence_or_clause_that_matched() {
         assert!(context.contains(words), "{context}");
     }
 }
+
+#[test]
+fn the_assistants_echo_is_outdated_with_the_fact() {
+    let world = World::new();
+    let ana = world.ana();
+    ana.send([on_day(-90, said("I live in Oslo.")), on_day(-90, replied("Got it, you live in Oslo."))]);
+    ana.session("s2").say("I moved to Bergen.");
+    let hits = ana.ask("Where do I live?");
+    let of_oslo: Vec<_> = hits.iter().filter(|hit| hit.content.contains("Oslo")).map(|hit| hit.status).collect();
+    assert_eq!(of_oslo, [Status::Superseded; 2]);
+    assert!(hits[0].content.contains("Bergen"));
+}
+
+#[test]
+fn replacing_one_fact_of_a_sentence_leaves_the_other_active() {
+    let world = World::new();
+    let ana = world.ana();
+    ana.send([on_day(-90, said("I live in Porto and I'm allergic to nuts."))]);
+    ana.session("s2").say("I moved to Faro.");
+    let hits = ana.ask("Suggest a snack");
+    assert_eq!((hits[0].content.contains("nuts"), hits[0].status), (true, Status::Active));
+    assert!(hits.iter().all(|hit| hit.status == Status::Superseded || !hit.content.contains("Porto")));
+}

@@ -135,3 +135,14 @@ fn an_attribute_or_a_topic_that_is_not_stored_archives_nothing() {
         assert!(ana.contents(Status::Archived).is_empty(), "{request}");
     }
 }
+
+#[test]
+fn a_chinese_request_may_name_the_fact_by_a_question_word() {
+    let world = World::new();
+    let ana = world.ana();
+    ana.say("我住在苏州。");
+    ana.say("忘记我住在哪里了。");
+    assert!(ana.is_told("苏州"));
+    ana.say("忘记我住在哪里。");
+    assert!(!ana.is_told("苏州"));
+}
