@@ -6,6 +6,7 @@
 use super::{
     atoms::{Shape, atoms, key},
     lexicon::{Cue, Cues, Role},
+    request::without_requests,
     subject::{label, without_errands},
     tokens::{Token, Word, tokens},
 };
@@ -54,12 +55,13 @@ pub(super) struct Statement {
 
 impl Statement {
     pub fn parse(text: &str) -> Self {
-        let atoms: Vec<_> = atoms(text).collect();
-        let spoken = atoms.iter().filter(|atom| atom.shape != Shape::Pause);
+        let whole: Vec<_> = atoms(text).collect();
+        let spoken = whole.iter().filter(|atom| atom.shape != Shape::Pause);
         let fingerprint = spoken.map(|atom| atom.key).reduce(|all, next| key((all, next))).unwrap_or_else(|| key(text));
         let mut statement = Self { fingerprint, chinese: mostly_chinese(text), ..Self::default() };
-        if atoms.len() <= MOST_ATOMS {
-            let tokens = without_errands(tokens(&atoms));
+        if whole.len() <= MOST_ATOMS {
+            let fact = without_requests(text).map_or(whole, |fact| atoms(fact).collect());
+            let tokens = without_errands(tokens(&fact));
             statement.label = label(&tokens);
             statement.cues = tokens.iter().fold(Cues::default(), |cues, token| cues.union(token.cues));
             let meant = tokens.iter().filter(|token| token.cues != Cues::default().with(Cue::Filler));

@@ -2,6 +2,7 @@
 
 use super::{
     lexicon::{Cue, Role},
+    request::states_a_fact,
     tokens::{CODE, DATE, Token, Word},
 };
 
@@ -13,9 +14,8 @@ pub(super) fn without_errands(tokens: Vec<Token>) -> Vec<Token> {
         asking
     });
     let asked: Vec<bool> = asked.collect();
-    let rest = || tokens.iter().zip(&asked).filter(|(_, asked)| !**asked).map(|(token, _)| token);
-    let words: f32 = rest().filter_map(|token| Some(token.word?.weight)).sum();
-    if words + f32::from(rest().any(|token| token.cues.has(Cue::Speaker))) < 2.0 {
+    let rest = tokens.iter().zip(&asked).filter(|(_, asked)| !**asked).map(|(token, _)| token);
+    if !states_a_fact(rest) {
         return tokens;
     }
     // The cue itself stays, without its words, so that the classifier knows of the request.
