@@ -37,7 +37,7 @@ use crate::memory::Slot;
 
 /// The probabilities from which a pair is a duplicate, a replacement, or worth a question.
 const SAME: f32 = 0.45;
-const REPLACES: f32 = 0.45;
+const REPLACES: f32 = 0.5;
 const UNSURE: f32 = 0.25;
 /// Each word past this many that only one of the two has raises the bar by `CAUTION`, since more would be lost.
 const BRIEF: f32 = 3.0;
