@@ -28,7 +28,7 @@ pub struct Fitted {
 }
 
 impl Fitted {
-    /// Fits the built-in examples under `embedder`, which takes as long as embedding some 20,000 sentences.
+    /// Fits the built-in examples under `embedder`, which takes as long as embedding some 25,000 sentences.
     pub fn fit(embedder: &dyn Embedder) -> Result<Self, ModelError> {
         Ok(Self {
             fingerprint: embedder.identity().fingerprint.clone(),
