@@ -174,8 +174,7 @@ fn latest_turns(held: &Holdings, place: &Place, now: Timestamp) -> Vec<Hit> {
         .filter(|entry| place.session.is_some() && matches!(entry.item.role(), Role::User | Role::Assistant));
     let shown = spoken.take(4 * TURNS.end()).filter_map(|entry| {
         let item = &entry.item;
-        let is_hidden = |id| held.memory(id).is_some_and(|memory| memory.hides_sources(now));
-        let open: Vec<_> = item.passages().iter().filter(|passage| !passage.links().any(is_hidden)).collect();
+        let open: Vec<_> = item.passages().iter().filter(|passage| !held.hides(passage, now)).collect();
         let sentences: Vec<_> = open.iter().map(|passage| &item.content()[passage.span.clone()]).collect();
         let text = if open.len() == item.passages().len() { item.content().into() } else { sentences.join(" ") };
         let memory_ids = open.iter().flat_map(|passage| &passage.states).copied().collect();

@@ -2,7 +2,7 @@
 //!
 //! A line of a file is a list's name, a colon, and phrases between spaces. An underscore joins a phrase's words.
 
-use recalld_core::text::{fold, is_han};
+use recalld_core::text::{fold, is_han, list_entries};
 
 /// Text in lower case, with a space on each side of each word, Chinese character and mark.
 pub(crate) fn spaced(text: &str) -> String {
@@ -19,7 +19,7 @@ pub(crate) fn spaced(text: &str) -> String {
 
 /// The name and the phrases of each line.
 pub(crate) fn lines(files: [&'static str; 2]) -> impl Iterator<Item = (&'static str, &'static str)> {
-    files.into_iter().flat_map(str::lines).filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(':'))
+    files.into_iter().flat_map(list_entries).filter_map(|line| line.split_once(':'))
 }
 
 /// One list. Every text given to it must be [`spaced`].

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 use recalld_core::{
     message::{Message, Role},
     rank::addresses_listener,
-    text::{Term, sentences, terms},
+    text::{Term, list_entries, sentences, terms},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,7 +23,7 @@ const FEWEST_FOR_A_COPY: usize = 3;
 
 static FRAMING: LazyLock<FxHashSet<Term>> = LazyLock::new(|| {
     let files = [include_str!("../../data/framing-words.en.txt"), include_str!("../../data/framing-words.zh.txt")];
-    files.into_iter().flat_map(str::lines).filter(|line| !line.starts_with('#')).flat_map(terms).collect()
+    files.into_iter().flat_map(list_entries).flat_map(terms).collect()
 });
 
 fn words(text: &str) -> FxHashSet<Term> {

@@ -7,6 +7,7 @@ mod pools;
 use std::{collections::HashMap, sync::Arc};
 
 pub(crate) use card::{Card, Voice};
+use jiff::Timestamp;
 use lookups::Lookups;
 use parking_lot::Mutex;
 pub(crate) use pools::Pool;
@@ -233,6 +234,11 @@ impl Holdings {
     pub fn named_memory(&self, place: &Place, id: &str) -> Result<&Memory> {
         let problem = "is a message, which cannot be changed; take a memory's id from List or from a hit's memory_ids";
         Ok(self.named(place, id, "id")?.item.memory().ok_or_else(|| Invalid::new("id", problem))?)
+    }
+
+    /// Whether a memory that `passage` states or repeats keeps it out of every prompt.
+    pub fn hides(&self, passage: &Passage, now: Timestamp) -> bool {
+        passage.links().filter_map(|id| self.memory(id)).any(|memory| memory.hides_sources(now))
     }
 
     pub fn thread(&self, place: &Place) -> Option<&Thread> {

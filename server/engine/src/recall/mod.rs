@@ -127,7 +127,6 @@ pub struct Candidates {
 impl Engine {
     /// Finds what bears on a query.
     pub fn recall(&self, request: &Recall) -> Result<Recalled> {
-        request.check()?;
         let question = self.question(request)?;
         let mut recalled = self.answer(request, &question)?;
         let language = request.language.unwrap_or_else(|| Language::of(&question.inquiry.wording.text));
@@ -139,7 +138,6 @@ impl Engine {
 
     /// The hits, with no context block.
     pub(crate) fn search(&self, request: &Recall) -> Result<Recalled> {
-        request.check()?;
         self.answer(request, &self.question(request)?)
     }
 
@@ -152,18 +150,13 @@ impl Engine {
     fn answer(&self, request: &Recall, question: &Question) -> Result<Recalled> {
         let mut recalled = Recalled::default();
         if question.strength != Strength::Off {
-            let wanted = (request.limit + if request.explain { NEAR_MISSES } else { 0 }).max(if request.rerank {
-                select::RERANKED
-            } else {
-                0
-            });
-            let (mut ranked, backdrop) = self.rank(request, question, |presenter| presenter.best(wanted))?;
-            if request.rerank {
-                select::rerank(&mut ranked, question, self.models.reranker.as_ref())?;
-            }
+            let near_misses = if request.explain { NEAR_MISSES } else { 0 };
+            let reranked = if request.rerank { select::RERANKED } else { 0 };
+            let wanted = (request.limit + near_misses).max(reranked);
+            let (ranked, backdrop) = self.rank(request, question, |presenter| presenter.best(wanted))?;
             let cut = request.min_relevance.unwrap_or(default_cut(question.strength));
             (recalled.hits, recalled.near_misses) = select::select(ranked, &backdrop, cut, request.limit);
-            recalled.near_misses.truncate(if request.explain { NEAR_MISSES } else { 0 });
+            recalled.near_misses.truncate(near_misses);
             if !request.explain {
                 self.count_uses(request, &recalled.hits)?;
             }
@@ -174,26 +167,28 @@ impl Engine {
     /// Every candidate with its signals, before any is merged or cut.
     pub fn candidates(&self, request: &Recall) -> Result<Candidates> {
         let question = self.question(request)?;
-        let (mut ranked, backdrop) = self.rank(request, &question, |presenter| presenter.all())?;
-        if request.rerank {
-            select::rerank(&mut ranked, &question, self.models.reranker.as_ref())?;
-        }
+        let (ranked, backdrop) = self.rank(request, &question, |presenter| presenter.all())?;
         Ok(Candidates { hits: ranked.into_iter().map(|ranked| ranked.hit).collect(), backdrop })
     }
 
+    /// The hits that `present` chooses, with the reranker's opinion if it is asked for.
     fn rank(
         &self,
         request: &Recall,
         question: &Question,
         present: impl FnOnce(Presenter) -> Vec<Ranked>,
     ) -> Result<(Vec<Ranked>, Backdrop)> {
-        self.read(&request.scope.owner, |held: &Holdings| {
+        let (mut ranked, backdrop) = self.read(&request.scope.owner, |held: &Holdings| {
             let sight = Sight::new(held, request, &question.own_turns, self.clock.now());
             let survey = Survey::new(&sight, question, &self.fitted.calibration);
             let _timed = tracing::trace_span!("rank").entered();
             let (candidates, backdrop) = survey.candidates(request.limit);
             Ok((present(Presenter::new(&survey, candidates)), backdrop))
-        })
+        })?;
+        if request.rerank {
+            select::rerank(&mut ranked, question, self.models.reranker.as_ref())?;
+        }
+        Ok((ranked, backdrop))
     }
 
     fn count_uses(&self, request: &Recall, hits: &[Hit]) -> Result<()> {

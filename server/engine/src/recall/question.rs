@@ -5,7 +5,7 @@ use recalld_core::{
     context::without_blocks,
     id::ItemId,
     invalid::Invalid,
-    message::{Message, Passage, Role},
+    message::{Message, Role},
     model::Side,
     rank::{Inquiry, Wording, leans_on_context},
     settings::Strength,
@@ -32,6 +32,7 @@ pub(super) struct Question {
 
 impl Engine {
     pub(super) fn question(&self, request: &Recall) -> Result<Question> {
+        request.check()?;
         let (wording, today, strength, own_turns) = self.read(&request.scope.owner, |held| {
             let today = self.today(held, request);
             let (query, own_turns) = filled_out(held, request, self.clock.now())?;
@@ -69,8 +70,7 @@ fn filled_out(held: &Holdings, request: &Recall, now: Timestamp) -> Result<(Stri
     let asked = asked.trim();
     if earlier.is_empty() {
         // A sentence that is hidden from recall must not steer it either.
-        let is_hidden = |id| held.memory(id).is_some_and(|memory| memory.hides_sources(now));
-        let open = stored.iter().filter(|message| !message.passages.iter().flat_map(Passage::links).any(is_hidden));
+        let open = stored.iter().filter(|message| !message.passages.iter().any(|passage| held.hides(passage, now)));
         earlier.extend(
             open.filter(|message| matches!(message.role, Role::User | Role::Assistant))
                 .map(|message| (message.role, message.content.as_str())),
