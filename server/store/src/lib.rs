@@ -6,4 +6,4 @@ mod contract;
 mod embedded;
 
 pub use contract::{Commit, RecordKey, Revision, Snapshot, Store, StoreError, Usage, UserPage};
-pub use embedded::{DataDir, OpenError, SledStore};
+pub use embedded::{DataDir, OpenError, SledStore, create_private_dir, sync_dir};

@@ -8,35 +8,28 @@ use std::net::IpAddr;
 use axum::{
     extract::Request,
     http::{header, uri::Authority},
-    middleware::Next,
-    response::Response,
 };
-use tonic::Status;
 
-use super::json;
+use crate::serve::listen::OverUnixSocket;
 
-pub(super) async fn local_callers_only(request: Request, next: Next) -> Response {
-    if is_from_a_local_program(&request) {
-        return next.run(request).await;
+pub(super) fn is_a_local_program(request: &Request) -> bool {
+    if request.extensions().get::<OverUnixSocket>().is_some() {
+        return true;
     }
-    json::refusal(
-        request.headers(),
-        Status::permission_denied("the Host or Origin header is foreign; call localhost or 127.0.0.1"),
-    )
-}
-
-fn is_from_a_local_program(request: &Request) -> bool {
     let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or("?"));
-    let host = request.uri().authority().map(Authority::as_str).or(header(header::HOST));
-    let same_origin =
-        header(header::ORIGIN).is_none_or(|origin| host.is_some() && origin.strip_prefix("http://") == host);
-    same_origin && host.is_none_or(is_local)
+    let authority = request.uri().authority().map(Authority::as_str).or(header(header::HOST));
+    let host = authority.map(|authority| authority.parse::<Authority>().map(|it| it.host().to_owned()).ok());
+    match (header(header::ORIGIN), host) {
+        (None, None) => true,
+        // A name with no dot, such as a Compose service's, is on no public DNS. A page that took one over on the local
+        // network would still send an `Origin` with each POST.
+        (None, Some(Some(host))) => is_local(&host) || !host.contains('.'),
+        (Some(origin), Some(Some(host))) => is_local(&host) && origin.split_once("://").map(|it| it.1) == authority,
+        _ => false,
+    }
 }
 
 /// Nobody else's DNS decides where an address or `localhost` leads.
-fn is_local(authority: &str) -> bool {
-    authority.parse::<Authority>().is_ok_and(|authority| {
-        let host = authority.host().trim_matches(['[', ']']);
-        host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok()
-    })
+fn is_local(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost") || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
 }

@@ -86,7 +86,8 @@ pub(super) fn list_projects(
 }
 
 pub(super) fn list_users(service: &Service, request: proto::ListUsersRequest) -> Result<proto::ListUsersResponse> {
-    let page = service.engine.list_users(&service.tenant, &read::paging(request.page_size, request.page_token))?;
+    let page =
+        service.engine.list_users(&service.caller.tenant, &read::paging(request.page_size, request.page_token))?;
     Ok(proto::ListUsersResponse {
         user_ids: page.entries.iter().map(ToString::to_string).collect(),
         next_page_token: page.next_token,

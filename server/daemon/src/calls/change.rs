@@ -15,6 +15,7 @@ use crate::{
         ConfirmRequest, ConfirmResponse, EndSessionRequest, EndSessionResponse, ForgetRequest, ForgetResponse,
         UpdateRequest, UpdateResponse, UpkeepRequest, UpkeepResponse,
     },
+    telemetry::metrics::{self, Correction},
     wire::{Wired, read, write},
 };
 
@@ -37,14 +38,15 @@ pub(super) fn update(service: &Service, request: UpdateRequest) -> Result<Update
         expires_at: mask.clearable("expires_at", read::time(&request.expires_at, "expires_at")?),
     };
     let memory = service.engine.update(&scope, &request.id, edit, request.expected_revision)?;
+    metrics::corrected(Correction::Update, 1);
     Ok(UpdateResponse { memory: Some(write::memory(memory)) })
 }
 
 pub(super) fn confirm(service: &Service, request: ConfirmRequest) -> Result<ConfirmResponse> {
     let yes = request.yes.ok_or_else(|| Invalid::new("yes", "is missing; give the user's answer as true or false"))?;
-    Ok(ConfirmResponse {
-        changes: write::changes(service.engine.confirm(&service.scope(request.scope)?, &request.id, yes)?),
-    })
+    let changes = service.engine.confirm(&service.scope(request.scope)?, &request.id, yes)?;
+    metrics::corrected(Correction::Answer, usize::from(!yes));
+    Ok(ConfirmResponse { changes: write::changes(changes) })
 }
 
 pub(super) fn forget(service: &Service, request: ForgetRequest) -> Result<ForgetResponse> {
@@ -61,6 +63,7 @@ pub(super) fn forget(service: &Service, request: ForgetRequest) -> Result<Forget
         }
     };
     let changes = service.engine.forget(&scope, &target, request.dry_run)?;
+    metrics::corrected(Correction::Forget, usize::from(!request.dry_run));
     let count =
         |action, kind| changes.iter().filter(|change| change.action == action && change.kind == kind).count() as u32;
     Ok(ForgetResponse {

@@ -6,6 +6,7 @@ use recalld_engine::{Ingest, Prepared};
 use super::{Result, Service};
 use crate::{
     proto::{IngestRequest, IngestResponse},
+    telemetry::metrics,
     wire::{read, write},
 };
 
@@ -24,7 +25,11 @@ pub(super) fn prepare(service: &Service, request: IngestRequest) -> Result<Prepa
 }
 
 pub(super) fn store(service: &Service, prepared: Prepared) -> Result<IngestResponse> {
+    let dry_run = prepared.is_dry_run();
     let ingested = service.engine.store(prepared)?;
+    if !dry_run {
+        metrics::ingested(&ingested);
+    }
     Ok(IngestResponse {
         changes_omitted: write::omitted(&ingested.changes),
         changes: write::changes(ingested.changes),

@@ -4,104 +4,96 @@ mod browse;
 mod bulk;
 mod change;
 mod ingest;
+pub(crate) mod load;
 mod recall;
+mod service;
 mod settings;
 
-use std::{sync::Arc, time::Instant};
-
-use recalld_core::{id::TenantId, invalid::Invalid, scope::Scope};
-use recalld_engine::{Engine, Error};
+use futures_util::stream::BoxStream;
+use recalld_engine::Error;
+pub(crate) use service::{Daemon, Service};
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::{
+    access::Right,
     proto::{self, memory_service_server::MemoryService},
-    serve::shutdown::Shutdown,
-    wire::{read, status},
 };
 
 type Result<T, E = Error> = std::result::Result<T, E>;
+type Responses<T> = BoxStream<'static, Result<T, Status>>;
 
-/// The engine, as one tenant reaches it.
-#[derive(Clone)]
-pub(crate) struct Service {
-    engine: Arc<Engine>,
-    tenant: TenantId,
-    shutdown: Shutdown,
-}
+/// The gRPC door.
+pub(crate) struct Grpc;
 
-impl Service {
-    pub fn new(engine: Arc<Engine>, shutdown: Shutdown) -> Self {
-        Self { engine, tenant: TenantId::default(), shutdown }
-    }
+/// Each line gives the right that a call needs, its function and its messages.
+macro_rules! calls {
+    (
+        streams { $($opens_with:ident $place:ident::$stream:ident($step:ident) -> $events:ident<$event:ident>,)* }
+        $($right:ident $module:ident::$call:ident($request:ident) -> $response:ident,)*
+    ) => {
+        impl Service {
+            $(pub async fn $call(&self, request: proto::$request) -> Result<proto::$response, Status> {
+                self.run(stringify!($call), Right::$right, |service| $module::$call(service, request)).await
+            })*
+        }
 
-    fn scope(&self, scope: Option<proto::Scope>) -> Result<Scope, Invalid> {
-        read::scope(&self.tenant, scope)
-    }
-
-    /// Runs `work` off the async threads. It finishes even if the caller leaves, so a write is never half done.
-    async fn run<T: Send + 'static>(
-        &self,
-        call: &'static str,
-        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T, Status> {
-        let (service, started) = (self.clone(), Instant::now());
-        let outcome = tokio::task::spawn_blocking(move || {
-            tracing::error_span!("call", call).in_scope(|| work(&service).map_err(status::of))
-        })
-        .await;
-        let outcome =
-            outcome.unwrap_or_else(|_| Err(Status::internal("the call hit a bug in recalld; its log says where")));
-        tracing::debug!(call, code = ?outcome.as_ref().map_or_else(Status::code, |_| tonic::Code::Ok), elapsed = ?started.elapsed());
-        outcome
-    }
-}
-
-macro_rules! unary_calls {
-    ($($module:ident::$call:ident($request:ident) -> $response:ident,)*) => {
         #[tonic::async_trait]
-        impl MemoryService for Service {
-            $(async fn $call(&self, request: Request<proto::$request>) -> Result<Response<proto::$response>, Status> {
-                self.run(stringify!($call), |service| $module::$call(service, request.into_inner())).await.map(Response::new)
+        impl MemoryService for Grpc {
+            $(async fn $call(&self, mut request: Request<proto::$request>) -> Result<Response<proto::$response>, Status> {
+                Service::of(request.extensions_mut())?.$call(request.into_inner()).await.map(Response::new)
             })*
 
-            type BulkIngestStream = bulk::Responses;
+            $(type $events = Responses<proto::$event>;
 
-            async fn bulk_ingest(&self, request: Request<Streaming<proto::BulkIngestRequest>>) -> Result<Response<bulk::Responses>, Status> {
-                Ok(Response::new(bulk::bulk_ingest(self.clone(), request.into_inner())))
+            async fn $stream(&self, mut request: Request<Streaming<proto::$step>>) -> Result<Response<Self::$events>, Status> {
+                let service = Service::of(request.extensions_mut())?;
+                service.authorise(Right::$opens_with)?;
+                Ok(Response::new($place::$stream(service, request.into_inner())))
+            })*
+
+            type RecallStreamStream = Responses<proto::RecallStreamResponse>;
+
+            async fn recall_stream(&self, _: Request<Streaming<proto::RecallStreamRequest>>) -> Result<Response<Self::RecallStreamStream>, Status> {
+                Err(Status::unimplemented("not served yet"))
+            }
+
+            async fn check_reply(&self, _: Request<proto::CheckReplyRequest>) -> Result<Response<proto::CheckReplyResponse>, Status> {
+                Err(Status::unimplemented("not served yet"))
             }
         }
 
-        impl Service {
-            /// Every unary call, as `POST /v1/<call>`.
-            pub fn json_routes(&self) -> axum::Router {
-                axum::Router::new()$(.route(
-                    concat!("/v1/", stringify!($call)),
-                    crate::serve::json::post(self.clone(), |service: Self, request| async move { service.$call(request).await }),
-                ))*
-            }
+        /// The JSON door: every unary call, as `POST /v1/<call>`.
+        pub(crate) fn json_routes() -> axum::Router {
+            axum::Router::new()$(.route(
+                concat!("/v1/", stringify!($call)),
+                crate::serve::json::post(|service, request| async move { service.$call(request).await }),
+            ))*
         }
     };
 }
 
-unary_calls! {
-    ingest::ingest(IngestRequest) -> IngestResponse,
-    recall::recall(RecallRequest) -> RecallResponse,
-    recall::get_context(GetContextRequest) -> GetContextResponse,
-    recall::diagnose(DiagnoseRequest) -> DiagnoseResponse,
-    change::update(UpdateRequest) -> UpdateResponse,
-    change::confirm(ConfirmRequest) -> ConfirmResponse,
-    change::forget(ForgetRequest) -> ForgetResponse,
-    change::end_session(EndSessionRequest) -> EndSessionResponse,
-    change::upkeep(UpkeepRequest) -> UpkeepResponse,
-    browse::get(GetRequest) -> GetResponse,
-    browse::history(HistoryRequest) -> HistoryResponse,
-    browse::list(ListRequest) -> ListResponse,
-    browse::list_messages(ListMessagesRequest) -> ListMessagesResponse,
-    browse::list_sessions(ListSessionsRequest) -> ListSessionsResponse,
-    browse::list_projects(ListProjectsRequest) -> ListProjectsResponse,
-    browse::list_users(ListUsersRequest) -> ListUsersResponse,
-    browse::get_board(GetBoardRequest) -> GetBoardResponse,
-    browse::get_profile(GetProfileRequest) -> GetProfileResponse,
-    settings::get_settings(GetSettingsRequest) -> GetSettingsResponse,
-    settings::update_settings(UpdateSettingsRequest) -> UpdateSettingsResponse,
+calls! {
+    streams {
+        Write bulk::bulk_ingest(BulkIngestRequest) -> BulkIngestStream<BulkIngestResponse>,
+    }
+    Write ingest::ingest(IngestRequest) -> IngestResponse,
+    Read recall::recall(RecallRequest) -> RecallResponse,
+    Read recall::get_context(GetContextRequest) -> GetContextResponse,
+    Read recall::diagnose(DiagnoseRequest) -> DiagnoseResponse,
+    Write change::update(UpdateRequest) -> UpdateResponse,
+    Write change::confirm(ConfirmRequest) -> ConfirmResponse,
+    Write change::forget(ForgetRequest) -> ForgetResponse,
+    Write change::end_session(EndSessionRequest) -> EndSessionResponse,
+    Write change::upkeep(UpkeepRequest) -> UpkeepResponse,
+    Read browse::get(GetRequest) -> GetResponse,
+    Read browse::history(HistoryRequest) -> HistoryResponse,
+    Read browse::list(ListRequest) -> ListResponse,
+    Read browse::list_messages(ListMessagesRequest) -> ListMessagesResponse,
+    Read browse::list_sessions(ListSessionsRequest) -> ListSessionsResponse,
+    Read browse::list_projects(ListProjectsRequest) -> ListProjectsResponse,
+    Admin browse::list_users(ListUsersRequest) -> ListUsersResponse,
+    Read browse::get_board(GetBoardRequest) -> GetBoardResponse,
+    Read browse::get_profile(GetProfileRequest) -> GetProfileResponse,
+    Read settings::get_settings(GetSettingsRequest) -> GetSettingsResponse,
+    Write settings::update_settings(UpdateSettingsRequest) -> UpdateSettingsResponse,
 }

@@ -13,6 +13,7 @@ use crate::{
         DiagnoseRequest, DiagnoseResponse, GetContextRequest, GetContextResponse, NearMiss, RecallRequest,
         RecallResponse,
     },
+    telemetry::metrics,
     wire::{Wired, read, write},
 };
 
@@ -40,6 +41,9 @@ fn search(service: &Service, request: RecallRequest) -> Result<Recall, Invalid> 
 pub(super) fn recall(service: &Service, request: RecallRequest) -> Result<RecallResponse> {
     let explain = request.explain;
     let recalled = service.engine.recall(&search(service, request)?)?;
+    if !explain {
+        metrics::recalled(recalled.hits.len());
+    }
     let near_misses = recalled
         .near_misses
         .into_iter()
@@ -61,6 +65,7 @@ pub(super) fn get_context(service: &Service, request: GetContextRequest) -> Resu
         RecallRequest { scope, query, token_budget, limit, asked_at, time_zone, language, ..Default::default() },
     )?;
     let brief = service.engine.briefing(BriefingRequest { recall, recent_turns: !omit_recent_turns })?;
+    metrics::recalled(brief.hits.len());
     Ok(GetContextResponse {
         context_tokens: tokens(&brief.context) as u32,
         context: brief.context,

@@ -5,28 +5,23 @@ use std::{pin::pin, time::Duration};
 use anyhow::{Context, anyhow};
 use clap::Args;
 use tokio::runtime::Runtime;
-use tonic::{
-    Response, Status,
-    transport::{Channel, Endpoint, Uri},
-};
+use tonic::{Response, Status};
 use tonic_types::StatusExt;
 
 use super::terminal;
 use crate::{
-    proto::{Scope, memory_service_client::MemoryServiceClient},
-    serve::config::DEFAULT_ADDRESS,
+    proto::Scope,
+    remote::{Remote, Stub},
 };
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A call that takes longer is remarked on. It is not given up, as the daemon may be downloading a model.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 #[command(next_help_heading = "Daemon and scope")]
 pub(super) struct ClientFlags {
-    /// The daemon's address
-    #[arg(long, env = "RECALLD_SERVER", value_name = "HOST:PORT", default_value = DEFAULT_ADDRESS)]
-    server: String,
+    #[command(flatten)]
+    remote: Remote,
     /// Whose memory [default: your login name]
     #[arg(long, env = "RECALLD_USER")]
     user: Option<String>,
@@ -45,34 +40,21 @@ pub(super) struct ClientFlags {
 pub(super) struct Client {
     pub scope: Scope,
     server: String,
-    stub: MemoryServiceClient<Channel>,
+    stub: Stub,
     runtime: Runtime,
 }
 
 impl ClientFlags {
     pub fn connect(&self) -> anyhow::Result<Client> {
-        let server = self.server.clone();
+        let server = self.remote.server.clone();
         let user = self.user.clone().map_or_else(whoami::username, Ok);
         let scope = Scope {
             user_id: user.context("cannot tell your login name; give --user")?,
             project: self.project.clone().unwrap_or_default(),
             session_id: self.session.clone().unwrap_or_default(),
         };
-        let uri = Uri::builder().scheme("http").authority(server.as_str()).path_and_query("/").build().ok();
-        let uri = uri
-            .filter(|uri| uri.port().is_some())
-            .with_context(|| format!("--server {server} is no HOST:PORT, such as {DEFAULT_ADDRESS}"))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let endpoint = Endpoint::from(uri).connect_timeout(CONNECT_TIMEOUT);
-        let channel = runtime.block_on(endpoint.connect()).map_err(|error| {
-            let listen = if server == DEFAULT_ADDRESS { String::new() } else { format!(" --listen {server}") };
-            anyhow!(
-                "no daemon answers at {server}: {}\nStart one with `recalld serve{listen}`, or name another with --server.",
-                anyhow!(error).root_cause()
-            )
-        })?;
-        // One stored message may be as large as the whole of the default limit.
-        let stub = MemoryServiceClient::new(channel).max_decoding_message_size(usize::MAX);
+        let stub = runtime.block_on(self.remote.connect())?;
         Ok(Client { scope, server, stub, runtime })
     }
 }
@@ -81,7 +63,7 @@ impl Client {
     /// Makes one call, which is given the stub and the request's `scope` field.
     pub fn call<T>(
         &self,
-        call: impl AsyncFnOnce(&mut MemoryServiceClient<Channel>, Option<Scope>) -> Result<Response<T>, Status>,
+        call: impl AsyncFnOnce(&mut Stub, Option<Scope>) -> Result<Response<T>, Status>,
     ) -> anyhow::Result<T> {
         let (server, mut stub) = (&self.server, self.stub.clone());
         let answer = self.runtime.block_on(async {

@@ -1,11 +1,14 @@
 //! The command line.
 //!
-//! `serve` runs the daemon, and `eval` and `convert` work on files alone. Every other command is a gRPC client: it
+//! `serve` runs the daemon, and `key`, `eval` and `convert` work on files alone. Every other command is a gRPC client: it
 //! reaches the daemon through `client`, and writes what it is told through `lines` and `terminal`.
 
 mod change;
 mod client;
+mod config_file;
 mod forget;
+mod health;
+mod keys;
 mod lines;
 mod list;
 mod recall;
@@ -16,11 +19,11 @@ use std::{
     process::ExitCode,
 };
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::{
     eval::{self, convert},
-    serve::{config::ServeFlags, serve},
+    serve::{options::ServeFlags, serve},
 };
 
 /// Memory for LLM agents across conversations
@@ -28,7 +31,12 @@ use crate::{
 #[command(name = "recalld", version)]
 enum Command {
     /// Run the daemon
-    Serve(ServeFlags),
+    Serve(Box<ServeFlags>),
+    /// Make, list and revoke API keys
+    #[command(subcommand)]
+    Key(keys::Key),
+    /// Succeed if a daemon is ready
+    Health(health::Health),
     /// Store a memory, word for word
     Remember(change::Remember),
     /// Find what bears on a query
@@ -50,8 +58,20 @@ enum Command {
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let out = &mut BufWriter::new(anstream::stdout());
-    let outcome = match Command::parse() {
-        Command::Serve(flags) => serve(flags),
+    match run(out).and_then(|()| Ok(out.flush()?)) {
+        Err(error) if !reader_left(&error) => {
+            terminal::note(format_args!("{error:#}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn run(out: &mut impl Write) -> anyhow::Result<()> {
+    match Command::from_arg_matches(&config_file::matches(Command::command())?)? {
+        Command::Serve(flags) => serve(*flags),
+        Command::Key(command) => command.run(out),
+        Command::Health(command) => command.run(out),
         Command::Remember(command) => command.run(out),
         Command::Recall(command) => command.run(out),
         Command::List(command) => command.run(out),
@@ -60,13 +80,6 @@ pub fn main() -> ExitCode {
         Command::Doctor(command) => command.run(out),
         Command::Eval(command) => command.run(out),
         Command::Convert(command) => command.run(out),
-    };
-    match outcome.and_then(|()| Ok(out.flush()?)) {
-        Err(error) if !reader_left(&error) => {
-            terminal::note(format_args!("{error:#}"));
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
     }
 }
 

@@ -20,7 +20,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use recalld_core::limits;
 
-use crate::{cli::terminal, serve::config::ModelFlags};
+use crate::{cli::terminal, serve::options::ModelFlags};
 use input::{AnyCase, CaseFile};
 use report::{FileReport, Miss, Report};
 use scratch::Scratch;
@@ -48,7 +48,7 @@ pub(crate) struct Eval {
     /// Show the change from the report in this file
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    #[command(flatten, next_help_heading = "Models")]
+    #[command(flatten)]
     models: ModelFlags,
 }
 

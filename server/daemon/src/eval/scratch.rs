@@ -16,7 +16,7 @@ use recalld_engine::{Engine, Ingest, NewMemory, NewMessage, Paging};
 use recalld_store::DataDir;
 use tempfile::TempDir;
 
-use crate::{cli::terminal, serve::config::DEFAULT_CACHE_MIB, startup};
+use crate::{cli::terminal, serve::options::DEFAULT_CACHE_MIB, startup};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 

@@ -13,20 +13,24 @@ use tonic::{Code, Status};
 use tonic_types::StatusExt;
 
 use super::body;
-use crate::{calls::Service, wire::status};
+use crate::{
+    calls::Service,
+    wire::{self, status},
+};
 
-pub(crate) fn post<In, Out, Answer>(service: Service, call: fn(Service, tonic::Request<In>) -> Answer) -> MethodRouter
+pub(crate) fn post<In, Out, Answer>(call: fn(Service, In) -> Answer) -> MethodRouter
 where
     In: DeserializeOwned + Send + 'static,
     Out: Serialize + 'static,
-    Answer: Future<Output = Result<tonic::Response<Out>, Status>> + Send + 'static,
+    Answer: Future<Output = Result<Out, Status>> + Send + 'static,
 {
-    axum::routing::post(async move |request: Request| {
-        let answer = match body::read(request).await {
-            Ok(request) => call(service, tonic::Request::new(request)).await,
-            Err(invalid) => Err(status::of(invalid.into())),
+    axum::routing::post(async move |mut request: Request| {
+        let answer = async {
+            let service = Service::of(request.extensions_mut())?;
+            let request = wire::json::request(&body::bytes(request).await?).map_err(status::invalid)?;
+            call(service, request).await
         };
-        answer.map_or_else(|status| error(&status), |response| reply(StatusCode::OK, response.get_ref()))
+        answer.await.map_or_else(|status| error(&status), |response| reply(StatusCode::OK, &response))
     })
     .fallback(async || (StatusCode::METHOD_NOT_ALLOWED, error(&Status::unimplemented("send this call as a POST"))))
 }
@@ -42,34 +46,49 @@ fn reply(status: StatusCode, body: &impl Serialize) -> Response {
 }
 
 /// The mapping is that of `google.rpc.Code`.
-fn error(status: &Status) -> Response {
+pub(crate) fn error(status: &Status) -> Response {
     let http = match status.code() {
         Code::InvalidArgument => StatusCode::BAD_REQUEST,
+        Code::Unauthenticated => StatusCode::UNAUTHORIZED,
         Code::PermissionDenied => StatusCode::FORBIDDEN,
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::AlreadyExists | Code::Aborted => StatusCode::CONFLICT,
+        Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
         Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
     };
     let (reason, mut details) =
         status.get_details_error_info().map(|info| (info.reason, info.metadata)).unwrap_or_default();
     let field = details.remove("field").unwrap_or_default();
-    reply(http, &json!({"code": status.code() as i32, "message": status.message(), "reason": reason, "field": field}))
+    let advice = match status.code() {
+        Code::Unauthenticated => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
+        Code::ResourceExhausted => Some([(header::RETRY_AFTER, "1")]),
+        _ => None,
+    };
+    let body = json!({"code": status.code() as i32, "message": status.message(), "reason": reason, "field": field});
+    (advice, reply(http, &body)).into_response()
 }
 
-fn is_grpc(headers: &HeaderMap) -> bool {
-    headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
+/// How a request is to be answered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Protocol {
+    Grpc,
+    Json,
 }
 
-/// A status in the protocol of the request that has these headers.
-pub(super) fn refusal(headers: &HeaderMap, status: Status) -> Response {
-    if is_grpc(headers) { status.into_http::<Body>() } else { error(&status) }
+impl Protocol {
+    pub fn of(headers: &HeaderMap) -> Self {
+        let kind = headers.get(header::CONTENT_TYPE);
+        if kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc")) { Self::Grpc } else { Self::Json }
+    }
+
+    pub fn refusal(self, status: Status) -> Response {
+        if self == Self::Grpc { status.into_http::<Body>() } else { error(&status) }
+    }
 }
 
 pub(super) async fn unknown_path(headers: HeaderMap) -> Response {
-    let code = if is_grpc(&headers) { Code::Unimplemented } else { Code::NotFound };
-    refusal(
-        &headers,
-        Status::new(code, "there is no such call; in JSON they are POST /v1/ingest, /v1/recall and so on"),
-    )
+    let protocol = Protocol::of(&headers);
+    let code = if protocol == Protocol::Grpc { Code::Unimplemented } else { Code::NotFound };
+    protocol.refusal(Status::new(code, "there is no such call; in JSON they are POST /v1/ingest, /v1/recall and so on"))
 }

@@ -1,66 +1,68 @@
-//! `recalld serve`: one port for gRPC, its health and reflection services, and JSON.
+//! `recalld serve`: starts the daemon, and stops it. One port serves every door.
 
-mod body;
-mod chat;
-pub(crate) mod config;
-mod guard;
+pub(crate) mod body;
+mod doors;
 pub(crate) mod json;
+pub(crate) mod listen;
+pub(crate) mod options;
 mod schedule;
 pub(crate) mod shutdown;
 
-use std::{io::IsTerminal, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use anyhow::Context;
-use axum::{Router, routing::get, serve::ListenerExt};
-use recalld_core::limits;
-use recalld_engine::Engine;
+use anyhow::bail;
 use recalld_store::DataDir;
-use tonic::service::Routes;
+use tokio::sync::SetOnce;
 use tonic_health::{ServingStatus, server::HealthReporter};
-use tracing::Level;
-use tracing_subscriber::{filter::Targets, prelude::*};
 
 use crate::{
-    calls::Service,
-    proto::{DESCRIPTORS, memory_service_server},
+    access::keys::Keys,
+    calls::{Daemon, load::Load},
+    proto::memory_service_server::SERVICE_NAME,
     startup,
 };
-use config::{LogLevel, ServeFlags};
+use listen::Addresses;
+use options::{FileFlags, ServeFlags};
 use shutdown::Shutdown;
 
 /// Calls that are under way at shutdown get this long to finish.
 const GRACE: Duration = Duration::from_secs(10);
 
 pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
-    let config = flags.resolve()?;
-    start_log(config.log_level);
-    let dir = DataDir::lock(&config.data_dir)?;
-    // Bound before the model loads, so that a taken port fails at once, and early callers wait instead of failing.
-    let listener = std::net::TcpListener::bind(config.listen)
-        .with_context(|| format!("cannot listen on {}; choose another --listen", config.listen))?;
-    listener.set_nonblocking(true)?;
-    let engine = Arc::new(startup::engine(dir, recalld_infer::load(&config.models)?, config.cache_bytes)?);
+    let (addresses, data_dir) = (flags.listen.check()?, flags.files.data_dir()?);
+    let daemon = Arc::new(Daemon {
+        engine: SetOnce::new(),
+        keys: keys(&flags.files, &addresses)?,
+        load: Load::new(flags.max_calls.get()),
+        shutdown: Shutdown::default(),
+    });
+    flags.log.start();
+    let dir = DataDir::lock(&data_dir)?;
 
-    let schedule = schedule::start(Arc::clone(&engine), config.upkeep_hours)?;
+    // It listens before the model loads, so that a taken port fails at once, probes answer, and early callers wait.
     let runtime = tokio::runtime::Runtime::new()?;
+    let ((health, health_door), connections) = (tonic_health::server::health_reporter(), Shutdown::default());
+    let address = runtime.block_on(async {
+        report(&health, ServingStatus::NotServing).await;
+        addresses.serve(doors::all(&daemon, health_door)?, &connections).await
+    })?;
+    let models = recalld_infer::load(&flags.models.options())?;
+    let engine = Arc::new(startup::engine(dir, models, flags.cache_mib.saturating_mul(1 << 20))?);
+    let schedule = schedule::start(Arc::clone(&engine), Arc::clone(&daemon), flags.upkeep_hours)?;
+
     let served = runtime.block_on(async {
-        let (stop, shutdown) = (shutdown::signal()?, Shutdown::default());
-        let (router, health) = router(Arc::clone(&engine), shutdown.clone()).await?;
-        let listener = tokio::net::TcpListener::from_std(listener)?;
-        tracing::info!(address = %listener.local_addr()?, data_dir = %config.data_dir.display(), "ready");
-        let (stopping, stopped) = tokio::sync::oneshot::channel();
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let server = tokio::spawn(
-            axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) }).into_future(),
-        );
+        let stop = shutdown::signal()?;
+        report(&health, ServingStatus::Serving).await;
+        drop(daemon.engine.set(Arc::clone(&engine)));
+        tracing::info!(%address, data_dir = %data_dir.display(), "ready");
         stop.await;
         tracing::info!("stopping");
-        for service in ["", memory_service_server::SERVICE_NAME] {
-            health.set_service_status(service, ServingStatus::NotServing).await;
-        }
-        drop::<tokio::sync::oneshot::Sender<()>>(stopping);
+        report(&health, ServingStatus::NotServing).await;
         let drained = async {
-            tokio::select! { () = shutdown.drain() => {} _ = server => {} }
+            tokio::select! {
+                () = daemon.shutdown.drain() => {}
+                () = async { connections.finish().await; daemon.shutdown.finish().await } => {}
+            }
         };
         if tokio::time::timeout(GRACE, drained).await.is_err() {
             tracing::warn!("some calls did not finish in time, and were cut off");
@@ -73,47 +75,24 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     served
 }
 
-async fn router(engine: Arc<Engine>, shutdown: Shutdown) -> anyhow::Result<(Router, HealthReporter)> {
-    let service = Service::new(engine, shutdown.clone());
-    let (reporter, health) = tonic_health::server::health_reporter();
-    reporter.set_service_status(memory_service_server::SERVICE_NAME, ServingStatus::Serving).await;
-    let reflection = || {
-        tonic_reflection::server::Builder::configure()
-            .register_encoded_file_descriptor_set(DESCRIPTORS)
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-            // By this, grpcurl and the like can read an error's details.
-            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
-    };
-    let grpc = Routes::new(
-        memory_service_server::MemoryServiceServer::new(service.clone()).max_decoding_message_size(limits::REQUEST.max),
-    )
-    .add_service(health)
-    .add_service(reflection().build_v1()?)
-    .add_service(reflection().build_v1alpha()?);
-    let router = (grpc.into_axum_router().merge(service.json_routes()))
-        .route("/readyz", get(async || "ready\n"))
-        .fallback(json::unknown_path)
-        .layer(axum::middleware::from_fn_with_state(shutdown, shutdown::hold_for_call))
-        .layer(axum::middleware::from_fn(guard::local_callers_only));
-    Ok((router, reporter))
+fn keys(files: &FileFlags, addresses: &Addresses) -> anyhow::Result<Keys> {
+    let path = files.key_file()?;
+    if files.keys.is_some() && !path.exists() {
+        bail!("--keys {} does not exist; make it with `recalld key create --keys {0}`", path.display());
+    }
+    let keys = Keys::open(path.clone(), files.keys.is_some() || addresses.public().is_some())?;
+    if let Some(public) = addresses.public().filter(|_| !keys.any_valid()) {
+        bail!(
+            "--listen {public} is not a loopback address, so callers need API keys, and {} has none; \
+             make one with `recalld key create`",
+            path.display()
+        );
+    }
+    Ok(keys)
 }
 
-/// Other crates are heard only from warnings up: the tokenizer, for one, traces the text that it reads.
-fn start_log(level: LogLevel) {
-    let level = match level {
-        LogLevel::Error => Level::ERROR,
-        LogLevel::Warn => Level::WARN,
-        LogLevel::Info => Level::INFO,
-        LogLevel::Debug => Level::DEBUG,
-    };
-    let format =
-        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal());
-    tracing_subscriber::registry()
-        .with(format)
-        .with(Targets::new().with_default(level.min(Level::WARN)).with_target("recalld", level))
-        .init();
-    // A panic's message may quote the text that it was slicing.
-    std::panic::set_hook(Box::new(|panic| {
-        tracing::error!(at = panic.location().map(ToString::to_string), "a bug caused a panic")
-    }));
+async fn report(health: &HealthReporter, status: ServingStatus) {
+    for service in ["", SERVICE_NAME] {
+        health.set_service_status(service, status).await;
+    }
 }

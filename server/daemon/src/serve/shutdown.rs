@@ -5,11 +5,6 @@
 
 use std::time::Duration;
 
-use axum::{
-    extract::{Request, State},
-    middleware::Next,
-    response::Response,
-};
 use tokio::sync::watch;
 
 /// The last responses get this long to be written out.
@@ -31,11 +26,16 @@ impl Shutdown {
         *self.0.borrow()
     }
 
+    /// Begins the shutdown, and returns once nothing is held.
+    pub(super) async fn finish(&self) {
+        self.0.send_replace(true);
+        self.0.closed().await;
+    }
+
     /// Begins the shutdown, and returns once every call has been answered.
     pub(super) async fn drain(&self) {
-        self.0.send_replace(true);
         loop {
-            self.0.closed().await;
+            self.finish().await;
             tokio::time::sleep(LINGER).await;
             if self.0.is_closed() {
                 return;
@@ -46,14 +46,9 @@ impl Shutdown {
 
 impl UnderWay {
     /// Returns once the shutdown has begun.
-    pub async fn stopping(mut self) {
+    pub async fn stopping(&mut self) {
         drop(self.0.wait_for(|&stopping| stopping).await);
     }
-}
-
-pub(super) async fn hold_for_call(State(shutdown): State<Shutdown>, request: Request, next: Next) -> Response {
-    let _under_way = shutdown.hold();
-    next.run(request).await
 }
 
 #[cfg(unix)]

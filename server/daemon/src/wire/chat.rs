@@ -1,9 +1,10 @@
-//! Turns a message, as the OpenAI and Anthropic SDKs dump it, into the proto's `NewMessage`, for the JSON door.
+//! Turns a message, as the OpenAI and Anthropic SDKs dump it, into the proto's `NewMessage`.
 
 use serde_json::{Map, Value, json};
 
 /// The fields of `NewMessage`, in both of JSON's spellings.
-const OURS: [&str; 9] = ["id", "role", "name", "content", "time", "metadata", "blocks", "tool_calls", "toolCalls"];
+const OURS: [&str; 10] =
+    ["id", "json", "role", "name", "content", "time", "metadata", "blocks", "tool_calls", "toolCalls"];
 /// Fields of the providers' requests that hold nothing to remember.
 const PASSED_OVER: [&str; 5] = ["cache_control", "phase", "status", "tool_call_id", "type"];
 /// A `google.protobuf.Value` holds whole numbers only below this.

@@ -1,6 +1,8 @@
 //! Conversions between the proto's types and the engine's. Reading a request is where it is validated.
 
+mod chat;
 mod enums;
+pub(crate) mod json;
 pub(crate) mod read;
 pub(crate) mod status;
 pub(crate) mod write;

@@ -104,6 +104,7 @@ fn json(value: pbjson_types::Value) -> serde_json::Value {
 }
 
 pub(crate) fn message(message: proto::NewMessage) -> Result<NewMessage, Invalid> {
+    let message = if message.json.is_empty() { message } else { super::json::unpack(message)? };
     let list = |list: Option<ListValue>| list.unwrap_or_default().values.into_iter().map(json).collect::<Vec<_>>();
     let flat = blocks::flatten(message.content, &list(message.blocks), &list(message.tool_calls))?;
     Ok(NewMessage {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use recalld_core::invalid::Invalid;
 use recalld_engine::Error;
 use recalld_store::StoreError;
 use tonic::{Code, Status};
@@ -11,24 +12,43 @@ use crate::proto::ErrorReason;
 
 /// The status for `error`. Faults of the daemon are logged; the caller's own are not, as they may name their ids.
 pub(crate) fn of(error: Error) -> Status {
-    let (code, reason, invalid) = match &error {
-        Error::Invalid(invalid) => (Code::InvalidArgument, ErrorReason::InvalidField, Some(invalid)),
-        Error::NotFound(invalid) => (Code::NotFound, ErrorReason::NotFound, Some(invalid)),
-        Error::IdTaken(invalid) => (Code::AlreadyExists, ErrorReason::MessageIdTaken, Some(invalid)),
-        Error::Stale(invalid) => (Code::Aborted, ErrorReason::StaleRevision, Some(invalid)),
-        Error::Store(StoreError::Damaged(_)) => (Code::DataLoss, ErrorReason::StoreDamaged, None),
-        Error::Store(StoreError::Conflict | StoreError::Unavailable(_)) => {
-            (Code::Unavailable, ErrorReason::StoreUnavailable, None)
-        }
-        Error::Model(_) => (Code::Unavailable, ErrorReason::ModelUnavailable, None),
+    let (reason, invalid) = match &error {
+        Error::Invalid(invalid) => (ErrorReason::InvalidField, Some(invalid)),
+        Error::NotFound(invalid) => (ErrorReason::NotFound, Some(invalid)),
+        Error::IdTaken(invalid) => (ErrorReason::MessageIdTaken, Some(invalid)),
+        Error::Stale(invalid) => (ErrorReason::StaleRevision, Some(invalid)),
+        Error::Store(StoreError::Damaged(_)) => (ErrorReason::StoreDamaged, None),
+        Error::Store(StoreError::Conflict | StoreError::Unavailable(_)) => (ErrorReason::StoreUnavailable, None),
+        Error::Model(_) => (ErrorReason::ModelUnavailable, None),
     };
     if invalid.is_none() {
         tracing::error!(%error, "a call failed");
     }
-    let field = HashMap::from_iter(invalid.map(|invalid| ("field".to_owned(), invalid.field.clone())));
-    Status::with_error_details(
-        code,
-        error.to_string(),
-        ErrorDetails::with_error_info(reason.as_str_name(), "recalld", field),
-    )
+    status(reason, error.to_string(), invalid.map(|invalid| invalid.field.clone()))
+}
+
+pub(crate) fn invalid(invalid: Invalid) -> Status {
+    of(invalid.into())
+}
+
+/// The status for a refusal that no field caused.
+pub(crate) fn because(reason: ErrorReason, message: impl Into<String>) -> Status {
+    status(reason, message.into(), None)
+}
+
+fn status(reason: ErrorReason, message: String, field: Option<String>) -> Status {
+    let code = match reason {
+        ErrorReason::Unspecified => Code::Internal,
+        ErrorReason::InvalidField => Code::InvalidArgument,
+        ErrorReason::NotFound => Code::NotFound,
+        ErrorReason::MessageIdTaken => Code::AlreadyExists,
+        ErrorReason::StaleRevision => Code::Aborted,
+        ErrorReason::StoreUnavailable | ErrorReason::ModelUnavailable => Code::Unavailable,
+        ErrorReason::StoreDamaged => Code::DataLoss,
+        ErrorReason::BadKey => Code::Unauthenticated,
+        ErrorReason::RightMissing | ErrorReason::ForeignOrigin => Code::PermissionDenied,
+        ErrorReason::Overloaded => Code::ResourceExhausted,
+    };
+    let metadata = HashMap::from_iter(field.map(|field| ("field".to_owned(), field)));
+    Status::with_error_details(code, message, ErrorDetails::with_error_info(reason.as_str_name(), "recalld", metadata))
 }

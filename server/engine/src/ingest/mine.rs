@@ -18,13 +18,14 @@ use crate::{Engine, change::Change, draft::Draft, echoes::Wording, error::Result
 const LIGHT_IMPORTANCE: u8 = 4;
 
 impl Engine {
+    /// Stores the messages and what they state, and gives the number of sentences that were passed over.
     pub(super) fn mine(
         &self,
         draft: &mut Draft,
         ledger: &mut Ledger,
         messages: Vec<Message>,
         explain: bool,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let (held, settings) = (draft.held, &draft.held.account.settings);
         let stored = held.turns(ledger.place).next_back().and_then(|entry| entry.item.message());
         let before = [stored].into_iter().chain(messages.iter().map(Some));
@@ -41,7 +42,7 @@ impl Engine {
             .collect();
         let mut vectors = self.vectors(&reworded)?.into_iter();
 
-        let mut retractions = Retractions::new(held, ledger.place);
+        let (mut retractions, mut passed_over) = (Retractions::new(held, ledger.place), 0);
         for (mut message, findings) in messages.into_iter().zip(findings) {
             let filed_at = draft.changes.len();
             ledger.begin_turn();
@@ -49,17 +50,14 @@ impl Engine {
             for finding in findings {
                 let vector = words(&finding)
                     .and_then(|words| said(&message, &finding, words).cloned().or_else(|| vectors.next()));
-                let skip = |reason| {
-                    Change::skipped(
-                        Kind::Memory,
-                        Some(message.message_id.clone()),
-                        &message.content[finding.span.clone()],
-                        reason,
-                    )
+                let mut skip = |reason| {
+                    passed_over += 1;
+                    let sentence = &message.content[finding.span.clone()];
+                    explain.then(|| Change::skipped(Kind::Memory, Some(message.message_id.clone()), sentence, reason))
                 };
                 match (&finding.verdict, vector) {
                     (Verdict::Keep(statement), _) if !is_wanted(statement, settings.strength) => {
-                        draft.changes.extend(explain.then(|| skip("the user's memory strength is light")));
+                        draft.changes.extend(skip("the user's memory strength is light"));
                     }
                     (Verdict::Keep(statement), Some(vector)) => {
                         let heard = heard(statement, vector, &message, draft);
@@ -72,7 +70,7 @@ impl Engine {
                         }
                     }
                     (Verdict::Done { about }, Some(vector)) => ledger.finish_todo(draft, about, &vector, &message),
-                    (Verdict::Skip(reason), _) => draft.changes.extend(explain.then(|| skip(reason))),
+                    (Verdict::Skip(reason), _) => draft.changes.extend(skip(reason)),
                     (Verdict::Keep(_) | Verdict::Done { .. }, None) => {}
                 }
             }
@@ -93,7 +91,7 @@ impl Engine {
             // A message is reported before what came of it.
             draft.changes[filed_at..].rotate_right(1);
         }
-        Ok(())
+        Ok(passed_over)
     }
 
     /// `memory` as a stored message that states it would have worded it, had that been its only source.

@@ -108,6 +108,8 @@ pub struct Ingested {
     pub questions: Vec<Question>,
     /// A known project that the turns seem to belong to.
     pub suggested_project: Option<ProjectId>,
+    /// The number of the user's sentences that were not worth keeping. Only a dry run lists them.
+    pub passed_over: usize,
 }
 
 impl Engine {
@@ -133,7 +135,7 @@ impl Engine {
                 board::leave_other_projects(draft, &scope.place);
             }
             let mut ledger = Ledger::new(self, held, &scope.place);
-            self.mine(draft, &mut ledger, messages, dry_run)?;
+            let passed_over = self.mine(draft, &mut ledger, messages, dry_run)?;
             for given in memories {
                 let heard = self.as_heard(given, &scope.place, &zone, draft.now);
                 ledger.settle(draft, heard);
@@ -143,7 +145,7 @@ impl Engine {
             let mut asked = FxHashSet::default();
             let open = draft.questioned.iter().filter(|&&id| asked.insert(id)).filter_map(|&id| draft.memory(id));
             let questions = open.filter_map(|memory| Question::about(memory, |id| draft.memory(id))).collect();
-            Ok(Ingested { changes: draft.take_changes(), questions, suggested_project })
+            Ok(Ingested { changes: draft.take_changes(), questions, suggested_project, passed_over })
         })
     }
 

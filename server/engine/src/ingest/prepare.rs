@@ -35,6 +35,13 @@ pub struct Prepared {
     pub(super) dry_run: bool,
 }
 
+impl Prepared {
+    /// Whether storing it will only report what would happen.
+    pub fn is_dry_run(&self) -> bool {
+        self.dry_run
+    }
+}
+
 pub(super) struct Turn {
     /// Its index in the request.
     pub position: usize,

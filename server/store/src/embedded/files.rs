@@ -16,11 +16,23 @@ pub const JOURNAL: &str = "journal";
 pub const JOURNAL_DRAFT: &str = "journal.draft";
 
 /// Creates a folder and its parents, for their owner alone. On Windows they inherit their parent's access.
+///
+/// An empty folder that is there already is made private too. One that holds anything is left as it is, since it may
+/// have other uses, and each file of recalld's is private in itself.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
+    builder.recursive(true).create(path)?;
+    #[cfg(unix)]
+    if fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none()) {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt};
+        // A sticky folder, such as /tmp, is everyone's. A mounted volume may be another user's, and then this fails.
+        if fs::metadata(path)?.mode() & 0o1000 == 0 {
+            drop(fs::set_permissions(path, fs::Permissions::from_mode(0o700)));
+        }
+    }
+    Ok(())
 }
 
 /// Options to read and write a file that, if created, is for its owner alone.

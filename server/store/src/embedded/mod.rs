@@ -25,7 +25,11 @@ use recalld_core::{
     model::ModelIdentity,
 };
 
-pub use self::{data_dir::DataDir, error::OpenError};
+pub use self::{
+    data_dir::DataDir,
+    error::OpenError,
+    files::{create_private_dir, sync_dir},
+};
 use self::{disk::Mount, layout::Secret, turns::Turns, writer::Writer};
 use crate::{Commit, RecordKey, Revision, Snapshot, Store, StoreError, Usage, UserPage};
 

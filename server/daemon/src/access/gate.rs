@@ -1,0 +1,82 @@
+//! The layer in front of every door: it admits a request, and puts a [`Service`] for its caller in its extensions.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{HeaderMap, header},
+    middleware::{self, Next},
+    response::Response,
+};
+use tonic::Status;
+
+use super::{key_file, origin};
+use crate::{
+    calls::{Daemon, Service},
+    proto::ErrorReason,
+    serve::json,
+    telemetry::trace,
+    wire::status,
+};
+
+/// recalld's key, on any door.
+const KEY_HEADER: &str = "x-recalld-key";
+
+/// Whose key a door's `Authorization` header holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Bearer {
+    Ours,
+    /// The caller's key for an LLM provider, which is none of recalld's business.
+    #[allow(dead_code)]
+    Providers,
+}
+
+pub(crate) fn guard(doors: Router, daemon: &Arc<Daemon>, bearer: Bearer) -> Router {
+    doors.layer(middleware::from_fn_with_state((Arc::clone(daemon), bearer), gate))
+}
+
+async fn gate(State((daemon, bearer)): State<(Arc<Daemon>, Bearer)>, request: Request, next: Next) -> Response {
+    let _under_way = daemon.shutdown.hold();
+    let protocol = json::Protocol::of(request.headers());
+    match admit(daemon, bearer, request).await {
+        Ok(request) => next.run(request).await,
+        Err(status) => {
+            crate::telemetry::metrics::refused(&status);
+            protocol.refusal(status)
+        }
+    }
+}
+
+async fn admit(daemon: Arc<Daemon>, bearer: Bearer, request: Request) -> Result<Request, Status> {
+    let key = key(request.headers(), bearer).map(key_file::digest);
+    let caller = daemon.keys.caller(key).ok_or_else(|| match (key, bearer) {
+        (Some(_), _) => bad_key(),
+        (None, Bearer::Ours) => no_key("`authorization: Bearer KEY`, or set RECALLD_API_KEY for a client"),
+        (None, Bearer::Providers) => no_key("`x-recalld-key: KEY`"),
+    })?;
+    if caller.key.is_none() && !origin::is_a_local_program(&request) {
+        let problem = "the Host or Origin header is foreign; call localhost, or give the daemon API keys";
+        return Err(status::because(ErrorReason::ForeignOrigin, problem));
+    }
+    let (ticket, span) = (daemon.load.admit()?, trace::span(request.headers()));
+    let mut request = request.map(|body| ticket.metered(body));
+    request.extensions_mut().insert(Service::new(daemon, caller, ticket, span).await);
+    Ok(request)
+}
+
+fn key(headers: &HeaderMap, bearer: Bearer) -> Option<&[u8]> {
+    let from_authorization = || {
+        let (scheme, key) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked("bearer ".len())?;
+        (bearer == Bearer::Ours && scheme.eq_ignore_ascii_case(b"bearer ")).then_some(key)
+    };
+    headers.get(KEY_HEADER).map(|key| key.as_bytes()).or_else(from_authorization).map(<[u8]>::trim_ascii)
+}
+
+fn no_key(how: &str) -> Status {
+    status::because(ErrorReason::BadKey, format!("this daemon needs an API key; send it as {how}"))
+}
+
+pub(crate) fn bad_key() -> Status {
+    status::because(ErrorReason::BadKey, "the API key is unknown or revoked; `recalld key list` shows the valid ones")
+}

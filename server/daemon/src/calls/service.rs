@@ -1,0 +1,95 @@
+//! The engine, as one request reaches it.
+
+use std::{sync::Arc, time::Instant};
+
+use axum::http::Extensions;
+use recalld_core::{invalid::Invalid, scope::Scope};
+use recalld_engine::Engine;
+use tokio::sync::SetOnce;
+use tonic::{Code, Status};
+use tracing::Span;
+
+use super::{
+    Result,
+    load::{Load, Ticket},
+};
+use crate::{
+    access::{Caller, Right, gate, keys::Keys},
+    proto::{self, ErrorReason},
+    serve::shutdown::Shutdown,
+    telemetry::metrics,
+    wire::{read, status},
+};
+
+/// What all requests share.
+pub(crate) struct Daemon {
+    /// Set once the model has loaded. Requests that come sooner wait for it.
+    pub engine: SetOnce<Arc<Engine>>,
+    pub keys: Keys,
+    pub load: Load,
+    pub shutdown: Shutdown,
+}
+
+/// Makes calls for one caller. Only the gate builds one, and its request counts as open while any clone lives.
+#[derive(Clone)]
+pub(crate) struct Service {
+    pub(super) engine: Arc<Engine>,
+    pub(super) daemon: Arc<Daemon>,
+    pub(super) caller: Caller,
+    ticket: Arc<Ticket>,
+    span: Span,
+}
+
+impl Service {
+    pub async fn new(daemon: Arc<Daemon>, caller: Caller, ticket: Arc<Ticket>, span: Span) -> Self {
+        let engine = Arc::clone(daemon.engine.wait().await);
+        Self { engine, daemon, caller, ticket, span }
+    }
+
+    /// Takes what the gate left in a request.
+    pub fn of(extensions: &mut Extensions) -> Result<Self, Status> {
+        extensions.remove().ok_or_else(|| Status::internal("this door is not behind the gate"))
+    }
+
+    /// Checks the key as it stands now, so that a stream does not outlive its revocation.
+    pub fn authorise(&self, needed: Right) -> Result<(), Status> {
+        let caller = self.daemon.keys.caller(self.caller.key).ok_or_else(gate::bad_key)?;
+        if caller.right < needed {
+            let (needed, held) = (needed.name(), caller.right.name());
+            let problem = format!("this call needs an API key with the right `{needed}`, and this one has `{held}`");
+            return Err(status::because(ErrorReason::RightMissing, problem));
+        }
+        Ok(())
+    }
+
+    pub(super) fn scope(&self, scope: Option<proto::Scope>) -> Result<Scope, Invalid> {
+        read::scope(&self.caller.tenant, scope)
+    }
+
+    /// Runs `work` off the async threads. Once begun it finishes even if the caller leaves, so a write is never half
+    /// done. The bytes that were read of the request then count as served.
+    pub(super) async fn run<T: Send + 'static>(
+        &self,
+        call: &'static str,
+        right: Right,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T, Status> {
+        let (service, started) = (self.clone(), Instant::now());
+        let span = tracing::error_span!(parent: &self.span, "call", call);
+        let outcome = async {
+            self.authorise(right)?;
+            let (turn, span) = (self.daemon.load.turn(right).await?, span.clone());
+            let outcome = tokio::task::spawn_blocking(move || {
+                let _turn = turn;
+                span.in_scope(|| work(&service).map_err(status::of))
+            });
+            outcome.await.map_err(|_| Status::internal("the call hit a bug in recalld; its log says where"))?
+        };
+        let outcome = outcome.await;
+        self.ticket.release_bytes();
+        let (code, elapsed) = (outcome.as_ref().map_or_else(Status::code, |_| Code::Ok), started.elapsed());
+        metrics::called(call, code, elapsed);
+        tracing::debug!(parent: &span, ?code, ?elapsed, "answered");
+        outcome
+    }
+}

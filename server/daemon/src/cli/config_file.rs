@@ -1,0 +1,56 @@
+//! The TOML file of `--config`. Its values become the flags' defaults, so a flag or a variable wins over them.
+
+use std::{
+    any::TypeId,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, bail};
+use clap::{ArgMatches, Command};
+
+/// Parses the process's arguments, with the file that they name.
+pub(super) fn matches(mut program: Command) -> anyhow::Result<ArgMatches> {
+    let matches = program.clone().get_matches();
+    let mut innermost = &matches;
+    while let Some((_, inner)) = innermost.subcommand() {
+        innermost = inner;
+    }
+    let Ok(Some(path)) = innermost.try_get_one::<PathBuf>("config") else { return Ok(matches) };
+    let serve = program.find_subcommand("serve").expect("the program can serve");
+    for (flag, value) in read(path, serve).with_context(|| format!("cannot read {}", path.display()))? {
+        program = with_default(program, &flag, &value);
+    }
+    Ok(program.get_matches())
+}
+
+fn read(path: &Path, serve: &Command) -> anyhow::Result<Vec<(String, OsString)>> {
+    let flags = || serve.get_arguments().filter(|flag| flag.get_id() != "config");
+    let entry = |(key, value): (String, toml::Value)| {
+        let Some(flag) = flags().find(|flag| flag.get_id() == key.replace('-', "_").as_str()) else {
+            let known: Vec<_> = flags().map(|flag| format!("`{}`", flag.get_id())).collect();
+            bail!("`{key}` is no option; expected one of {}", known.join(", "));
+        };
+        let value = match value {
+            // Relative to the file, so that the daemon finds the same memories from any working directory.
+            toml::Value::String(text) if flag.get_value_parser().type_id() == TypeId::of::<PathBuf>() => {
+                path.with_file_name("").join(text).into()
+            }
+            toml::Value::String(text) => text.into(),
+            toml::Value::Array(_) | toml::Value::Table(_) => bail!("`{key}` takes one text, number or boolean"),
+            other => other.to_string().into(),
+        };
+        Ok((flag.get_id().to_string(), value))
+    };
+    fs::read_to_string(path)?.parse::<toml::Table>()?.into_iter().map(entry).collect()
+}
+
+/// Sets the default of `flag` in each command that has both it and `--config`.
+fn with_default(command: Command, flag: &str, value: &OsString) -> Command {
+    let has = |id: &str| command.get_arguments().any(|arg| arg.get_id() == id);
+    if has("config") && has(flag) {
+        return command.mut_arg(flag, |arg| arg.default_value(value));
+    }
+    command.mut_subcommands(|inner| with_default(inner, flag, value))
+}
