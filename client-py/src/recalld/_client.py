@@ -1,0 +1,67 @@
+"""The two clients. All of their methods but `bulk_ingest` are generated."""
+
+from collections.abc import AsyncIterable, Iterable, Mapping
+from typing import Any
+
+from recalld._bulk import Import, OnStored
+from recalld._duplex import AsyncDuplex, Duplex, each
+from recalld._errors import RecalldError
+from recalld.v1.async_calls import AsyncCalls
+from recalld.v1.calls import Calls
+
+
+class Client(Calls):
+    """A connection to a daemon, which threads can share."""
+
+    def bulk_ingest(
+        self, batches: Iterable[Mapping[str, Any]], *, on_stored: OnStored | None = None, timeout: float | None = None
+    ) -> int:
+        """Stores each batch, which is a mapping of the arguments of `ingest`, and gives their number.
+
+        A refused batch does not stop the rest: `BulkIngestError` names them all at the end.
+
+        Args:
+            on_stored: Is given each batch's position and response, once it is durable.
+            timeout: The seconds that the whole import may take. The default is no limit.
+        """
+        duplex = Duplex(self, "BulkIngest", timeout)
+        job, responses = Import(duplex, on_stored), duplex.responses()
+        try:
+            for batch in batches:
+                if job.offer(batch):
+                    job.record(next(responses))
+            duplex.send(None)
+            for response in responses:
+                job.record(response)
+        except RecalldError as error:
+            return job.conclude(broken_by=error)
+        finally:
+            duplex.cancel()
+        return job.conclude()
+
+
+class AsyncClient(AsyncCalls):
+    """A `Client` for asyncio."""
+
+    async def bulk_ingest(
+        self,
+        batches: Iterable[Mapping[str, Any]] | AsyncIterable[Mapping[str, Any]],
+        *,
+        on_stored: OnStored | None = None,
+        timeout: float | None = None,
+    ) -> int:
+        """As `Client.bulk_ingest`, for plain and asynchronous iterators alike."""
+        duplex = AsyncDuplex(self, "BulkIngest", timeout)
+        job, responses = Import(duplex, on_stored), duplex.responses()
+        try:
+            async for batch in each(batches):
+                if job.offer(batch):
+                    job.record(await anext(responses))
+            duplex.send(None)
+            async for response in responses:
+                job.record(response)
+        except RecalldError as error:
+            return job.conclude(broken_by=error)
+        finally:
+            duplex.cancel()
+        return job.conclude()

@@ -1,0 +1,426 @@
+# Written by client-py/generate.py from proto/. Do not edit.
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from recalld import v1
+from recalld._connection import Connection
+from recalld._listing import Listing
+from recalld._requests import Statement, Turn
+from recalld._stream import RecallStream
+
+
+class Calls(Connection):
+    def ingest(
+        self,
+        messages: Iterable[Turn] | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        memories: Iterable[Statement] | None = None,
+        dry_run: bool | None = None,
+        time_zone: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.IngestResponse:
+        """Stores turns and memories, and mines the user's turns for more. They are durable and searchable on return.
+
+        Args:
+            messages: At most 10,000, in the order they were said.
+            memories: At most 10,000. They are stored word for word.
+            dry_run: Says what would happen, with the reason for each sentence that would be passed over, and stores
+                nothing.
+            time_zone: An IANA name such as `Asia/Shanghai`, or an offset such as `+08:00`.
+        """
+        return self._call("Ingest", v1.IngestRequest, locals(), reads=False, gives=v1.IngestResponse)
+
+    def recall(
+        self,
+        query: str | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        limit: int | None = None,
+        min_relevance: float | None = None,
+        token_budget: int | None = None,
+        asked_at: str | datetime | None = None,
+        as_of: str | datetime | None = None,
+        rerank: bool | None = None,
+        filter: v1.Filter | Mapping[str, Any] | None = None,
+        messages: Iterable[Turn] | None = None,
+        explain: bool | None = None,
+        include_archived: bool | None = None,
+        time_zone: str | None = None,
+        language: v1.Language.ValueType | str | None = None,
+        timeout: float | None = None,
+    ) -> v1.RecallResponse:
+        """Finds what bears on a query, and writes it as a block for a prompt.
+
+        Args:
+            query: At most 4,000,000 bytes. Of a long one, the start and the end are searched on.
+            limit: The most hits to give. The default is 5, and the most 200.
+            min_relevance: Hits below this relevance are left out. 0 turns the cut off. The default follows the user's
+                memory strength.
+            token_budget: Bounds `context`, and nothing else. The default is 1500.
+            asked_at: The question's "now", for "last week" and for ages. The default is `as_of`, or now.
+            as_of: Asks what was true at this past time. Nothing said later is given.
+            rerank: Blends in a cross-encoder, which is downloaded on first use. It is better and much slower.
+            messages: The latest turns. With no `query`, the last user turn is the query. Earlier turns fill out one
+                like "what about that one?"; without them, the stored turns of the scope's session do.
+            explain: Gives each hit's score parts, and the near misses. Such a recall does not count as a use.
+            include_archived: Searches archived memories too.
+            time_zone: An IANA name such as `Asia/Shanghai`, or an offset such as `+08:00`.
+            language: The language of the context block's own words. The default is the query's.
+        """
+        return self._call("Recall", v1.RecallRequest, locals(), reads=True, gives=v1.RecallResponse)
+
+    def get_context(
+        self,
+        query: str | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        token_budget: int | None = None,
+        limit: int | None = None,
+        asked_at: str | datetime | None = None,
+        time_zone: str | None = None,
+        language: v1.Language.ValueType | str | None = None,
+        omit_recent_turns: bool | None = None,
+        timeout: float | None = None,
+    ) -> v1.GetContextResponse:
+        """Gives all that a turn needs within one budget: recent turns, the board, instructions, the profile and recall.
+
+        Args:
+            query: What the user just said. The default is the session's last user turn.
+            token_budget: Bounds `context`. The default is 3000.
+            limit: The most recalled hits. The default is 5, and the most 200.
+            asked_at: As in `RecallRequest`.
+            time_zone: As in `RecallRequest`.
+            language: As in `RecallRequest`.
+            omit_recent_turns: Leaves the recent turns out, for an agent that sends its own history.
+        """
+        return self._call("GetContext", v1.GetContextRequest, locals(), reads=True, gives=v1.GetContextResponse)
+
+    def recall_stream(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        min_relevance: float | None = None,
+        token_budget: int | None = None,
+        known_ids: Iterable[str] | None = None,
+        filter: v1.Filter | Mapping[str, Any] | None = None,
+        time_zone: str | None = None,
+        language: v1.Language.ValueType | str | None = None,
+        timeout: float | None = None,
+    ) -> RecallStream:
+        """Takes text as it is written, and pushes each memory at the moment that it becomes relevant.
+
+        Args:
+            min_relevance: Hits below this relevance are not pushed. The default is higher than Recall's, since a push
+                interrupts.
+            token_budget: Bounds the sum of all pushes' `context_tokens`. The default is 1500.
+            known_ids: The ids of hits that the prompt has already, as from a Recall. They are not pushed.
+            time_zone: As in `RecallRequest`.
+            language: The language of each context block's own words. The default is the text's.
+        """
+        return RecallStream(self, locals())
+
+    def check_reply(
+        self,
+        reply: str | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.CheckReplyResponse:
+        """Flags what a model's reply claims to remember, where nothing stored bears it out. It stores nothing.
+
+        Args:
+            reply: Required, and at most 4,000,000 bytes.
+        """
+        return self._call("CheckReply", v1.CheckReplyRequest, locals(), reads=True, gives=v1.CheckReplyResponse)
+
+    def diagnose(
+        self,
+        query: str | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.DiagnoseResponse:
+        """Says why a recall gave what it did.
+
+        Args:
+            query: Optional.
+        """
+        return self._call("Diagnose", v1.DiagnoseRequest, locals(), reads=True, gives=v1.DiagnoseResponse)
+
+    def update(
+        self,
+        id: str | None = None,
+        content: str | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        update_mask: Iterable[str] | None = None,
+        expected_revision: int | None = None,
+        category: v1.Category.ValueType | str | None = None,
+        importance: int | None = None,
+        metadata: Mapping[str, str] | None = None,
+        pinned: bool | None = None,
+        status: v1.Status.ValueType | str | None = None,
+        tier: v1.Tier.ValueType | str | None = None,
+        section: v1.Section.ValueType | str | None = None,
+        slot: v1.Slot | Mapping[str, Any] | None = None,
+        expires_at: str | datetime | None = None,
+        timeout: float | None = None,
+    ) -> v1.UpdateResponse:
+        """Edits, pins, archives or restores a memory. Its earlier states stay in History.
+
+        Args:
+            content: At most 16 KiB. The words that the memory came from become outdated. The new words belong to the
+                scope's session, and forgetting that session takes them back.
+            update_mask: The fields to write, empty ones too. The default is those that are not empty.
+            expected_revision: If set, the call fails with ABORTED unless the memory is at this revision.
+            importance: From 1 to 5.
+            metadata: Replaces all of its labels.
+            status: ACTIVE restores it, and ARCHIVED withdraws it or ticks off a to-do.
+        """
+        return self._call("Update", v1.UpdateRequest, locals(), reads=False, gives=v1.UpdateResponse)
+
+    def confirm(
+        self,
+        id: str | None = None,
+        yes: bool | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.ConfirmResponse:
+        """Passes on the user's answer to a `Question`.
+
+        Args:
+            id: `Question.id`.
+            yes: Required. For a pending memory, yes makes it active and no archives it. For a possible conflict, yes
+                keeps both memories and no supersedes the earlier.
+        """
+        return self._call("Confirm", v1.ConfirmRequest, locals(), reads=False, gives=v1.ConfirmResponse)
+
+    def forget(
+        self,
+        ids: Iterable[str] | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        entire: v1.Entire.ValueType | str | None = None,
+        dry_run: bool | None = None,
+        message_ids: Iterable[str] | None = None,
+        timeout: float | None = None,
+    ) -> v1.ForgetResponse:
+        """Erases for good.
+
+        Args:
+            ids: The daemon's ids of memories and messages, at most 10,000. With no project in the scope, of any
+                project.
+            entire: The scope must end at this very level.
+            dry_run: Says what would be erased, and erases nothing.
+            message_ids: The caller's ids of messages in the scope's session, at most 10,000.
+        """
+        return self._call("Forget", v1.ForgetRequest, locals(), reads=False, gives=v1.ForgetResponse)
+
+    def end_session(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.EndSessionResponse:
+        """Archives a session's working memories.
+        """
+        return self._call("EndSession", v1.EndSessionRequest, locals(), reads=False, gives=v1.EndSessionResponse)
+
+    def upkeep(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        dry_run: bool | None = None,
+        timeout: float | None = None,
+    ) -> v1.UpkeepResponse:
+        """Does now what the daemon does daily: merges duplicates, archives what has aged out, and applies retention.
+
+        Args:
+            dry_run: Says what would change, and changes nothing.
+        """
+        return self._call("Upkeep", v1.UpkeepRequest, locals(), reads=False, gives=v1.UpkeepResponse)
+
+    def get(
+        self,
+        id: str | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.GetResponse:
+        """Reads one memory or message.
+        """
+        return self._call("Get", v1.GetRequest, locals(), reads=True, gives=v1.GetResponse)
+
+    def history(
+        self,
+        id: str | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.HistoryResponse:
+        """Reads a memory's earlier states, and the memories before and after it.
+        """
+        return self._call("History", v1.HistoryRequest, locals(), reads=True, gives=v1.HistoryResponse)
+
+    def list(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        filter: v1.Filter | Mapping[str, Any] | None = None,
+        statuses: Iterable[v1.Status.ValueType | str] | None = None,
+        timeout: float | None = None,
+    ) -> Listing[v1.Memory, v1.ListResponse]:
+        """Lists memories, in the order they were stored.
+
+        Args:
+            statuses: The default is ACTIVE.
+        """
+        return Listing(self, "List", v1.ListRequest, locals(), reads=True, items="memories")
+
+    def list_messages(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        filter: v1.Filter | Mapping[str, Any] | None = None,
+        timeout: float | None = None,
+    ) -> Listing[v1.Message, v1.ListMessagesResponse]:
+        """Lists messages, in the order they were stored.
+        """
+        return Listing(self, "ListMessages", v1.ListMessagesRequest, locals(), reads=True, items="messages")
+
+    def list_sessions(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        timeout: float | None = None,
+    ) -> Listing[v1.Summary, v1.ListSessionsResponse]:
+        """Lists the sessions of a project, by id.
+        """
+        return Listing(self, "ListSessions", v1.ListSessionsRequest, locals(), reads=True, items="sessions")
+
+    def list_projects(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        timeout: float | None = None,
+    ) -> Listing[v1.Summary, v1.ListProjectsResponse]:
+        """Lists a user's projects, by name.
+        """
+        return Listing(self, "ListProjects", v1.ListProjectsRequest, locals(), reads=True, items="projects")
+
+    def list_users(
+        self,
+        *,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        timeout: float | None = None,
+    ) -> Listing[str, v1.ListUsersResponse]:
+        """Lists the users of whom anything is held, in a stable but meaningless order.
+        """
+        return Listing(self, "ListUsers", v1.ListUsersRequest, locals(), reads=True, items="user_ids")
+
+    def get_board(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.GetBoardResponse:
+        """Reads a session's working memory.
+        """
+        return self._call("GetBoard", v1.GetBoardRequest, locals(), reads=True, gives=v1.GetBoardResponse)
+
+    def get_profile(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        token_budget: int | None = None,
+        timeout: float | None = None,
+    ) -> v1.GetProfileResponse:
+        """Reads the most important long-term memories. It is built on each call, so it is never stale.
+
+        Args:
+            token_budget: Bounds `text`. The default is 500.
+        """
+        return self._call("GetProfile", v1.GetProfileRequest, locals(), reads=True, gives=v1.GetProfileResponse)
+
+    def get_settings(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.GetSettingsResponse:
+        """Reads a user's settings.
+        """
+        return self._call("GetSettings", v1.GetSettingsRequest, locals(), reads=True, gives=v1.GetSettingsResponse)
+
+    def update_settings(
+        self,
+        settings: v1.Settings | Mapping[str, Any] | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        update_mask: Iterable[str] | None = None,
+        timeout: float | None = None,
+    ) -> v1.UpdateSettingsResponse:
+        """Changes a user's settings.
+
+        Args:
+            update_mask: The settings to write; an empty one goes back to its default. The default is those that are
+                set.
+        """
+        return self._call("UpdateSettings", v1.UpdateSettingsRequest, locals(), reads=False, gives=v1.UpdateSettingsResponse)
