@@ -74,3 +74,26 @@ async fn a_client_may_send_everything_before_it_reads() {
     assert!(sent.is_ok(), "the daemon stopped reading until its responses were read");
     assert_eq!(responses.try_collect::<Vec<_>>().await.unwrap().len(), 100);
 }
+
+#[tokio::test]
+async fn a_client_that_leaves_too_much_unread_can_finish_sending_and_is_then_told() {
+    let (daemon, scope) = (Daemon::shared(), new_scope());
+    // Each skipped message is a change, so each response is over a mebibyte in the daemon's memory.
+    let messages = vec![json!({"role": "user"}); 10_000];
+    let request = proto::<BulkIngestRequest>(json!({"ingest": {"scope": scope, "messages": messages}}));
+    let (sending, all_sent) = tokio::sync::oneshot::channel::<()>();
+    let end = stream::once(async move { drop(sending) }).filter_map(async |()| None);
+    let requests = stream::repeat(request).take(150).chain(end);
+    let mut responses = daemon.client().await.bulk_ingest(requests).await.unwrap().into_inner();
+    drop(all_sent.await);
+    let mut answered = 0;
+    let failure = loop {
+        match responses.message().await {
+            Ok(response) => answered += usize::from(response.expect("the stream ended well").outcome.is_some()),
+            Err(failure) => break failure,
+        }
+    };
+    assert!((20..150).contains(&answered), "{answered}");
+    assert_eq!(failure.code(), tonic::Code::ResourceExhausted);
+    assert!(failure.message().contains("64 MiB"), "{failure}");
+}

@@ -17,3 +17,4 @@ mod shorthand;
 mod starting;
 #[cfg(unix)]
 mod stopping;
+mod streaming;

@@ -17,14 +17,14 @@ use crate::{
     shorthand::{column, new_scope},
 };
 
-fn terminate(daemon: &Daemon) {
+pub fn terminate(daemon: &Daemon) {
     assert!(Command::new("sh").arg("-c").arg(format!("kill -TERM {}", daemon.id())).status().unwrap().success());
     wait_for("the daemon to begin stopping", || daemon.log().contains("stopping").then_some(()));
 }
 
 /// A daemon that waited out its grace period says so.
 #[track_caller]
-fn assert_prompt_exit(daemon: &Daemon) {
+pub fn assert_prompt_exit(daemon: &Daemon) {
     assert!(wait_for("the daemon to exit", || daemon.exit_status()).success());
     assert!(!daemon.log().contains("cut off"), "{}", daemon.log());
 }

@@ -125,6 +125,7 @@ impl Engine {
         }
         let bytes = slot.as_ref().map_or(0, Holdings::bytes);
         drop(slot);
+        self.watchers.ring(owner);
         self.resize(owner, bytes);
         landed?;
         Ok(outcome)

@@ -19,13 +19,17 @@ mod forget;
 mod holdings;
 mod index;
 mod ingest;
+mod keywords;
 mod ledger;
 mod phrases;
 mod recall;
 mod record;
+mod reply;
 mod settings;
+mod stream;
 mod update;
 mod upkeep;
+mod watch;
 
 use std::sync::Arc;
 
@@ -42,7 +46,10 @@ pub use error::Error;
 pub use forget::{Level, Target};
 pub use ingest::{Ingest, Ingested, NewMemory, NewMessage, Prepared};
 pub use recall::{Candidates, Cut, Recall, Recalled};
+pub use reply::{Fault, Flag};
+pub use stream::{Event, Listener, Listening, SIGNALS, Window};
 pub use update::Edit;
+pub use watch::Watch;
 
 /// The memory of every user in one store.
 pub struct Engine {
@@ -51,6 +58,7 @@ pub struct Engine {
     fitted: Arc<Fitted>,
     clock: Arc<dyn Clock>,
     cache: cache::Cache,
+    watchers: watch::Watchers,
 }
 
 impl Engine {
@@ -62,7 +70,7 @@ impl Engine {
         clock: Arc<dyn Clock>,
         cache_bytes: usize,
     ) -> Self {
-        Self { store, models, fitted, clock, cache: cache::Cache::new(cache_bytes) }
+        Self { store, models, fitted, clock, cache: cache::Cache::new(cache_bytes), watchers: Default::default() }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Bounds what is under way, so that overload is refused at once and the daemon does not grow.
 //!
-//! Three things are counted: open requests, the bytes read of them, and the calls that run or wait for a thread.
-//! Reads and writes have separate lanes, so that an import cannot starve a recall.
+//! Four things are counted: open requests, the bytes read of them, the bytes that streams keep, and the calls that run
+//! or wait for a thread. Reads and writes have separate lanes, so that an import cannot starve a recall.
 
 use std::sync::{
     Arc,
@@ -20,12 +20,15 @@ use crate::{access::Right, proto::ErrorReason, wire::status};
 pub(crate) const MOST_OPEN: usize = 8192;
 /// The bytes of requests that are being read or served.
 const MOST_BYTES: usize = 8 * limits::REQUEST.max;
+/// The bytes that streams keep between calls, such as unread responses. Apart, so that they cannot starve requests.
+const MOST_PARKED: usize = 256 << 20;
 /// The threads of one lane. Most wait for the encoder or the disk, and both work faster on many calls at once.
 const THREADS: usize = 64;
 
 pub(crate) struct Load {
     open: Pool,
     bytes: Pool,
+    parked: Pool,
     reads: Lane,
     writes: Lane,
 }
@@ -79,6 +82,7 @@ impl Load {
         Self {
             open: Pool::new(MOST_OPEN, "open requests"),
             bytes: Pool::new(MOST_BYTES, "bytes of requests"),
+            parked: Pool::new(MOST_PARKED, "bytes kept for streams"),
             reads: lane("reads under way"),
             writes: lane("writes under way"),
         }
@@ -86,6 +90,11 @@ impl Load {
 
     pub fn admit(&self) -> Result<Arc<Ticket>, Status> {
         Ok(Arc::new(Ticket { _open: self.open.take(1)?, bytes: self.bytes.clone(), bytes_held: 0.into() }))
+    }
+
+    /// Counts bytes that a stream keeps, for as long as the permit is held.
+    pub(super) fn park(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Status> {
+        self.parked.take(bytes)
     }
 
     /// Waits for a thread. A caller who leaves meanwhile gives up their place.
@@ -97,12 +106,13 @@ impl Load {
     }
 
     /// How full each queue is.
-    pub fn depths(&self) -> [(&'static str, usize); 4] {
+    pub fn depths(&self) -> [(&'static str, usize); 5] {
         [
             ("reads", self.reads.places.used()),
             ("writes", self.writes.places.used()),
             ("open_requests", self.open.used()),
             ("request_bytes", self.bytes.used()),
+            ("stream_bytes", self.parked.used()),
         ]
     }
 }

@@ -6,8 +6,10 @@ mod change;
 mod ingest;
 pub(crate) mod load;
 mod recall;
+mod reply;
 mod service;
 mod settings;
+mod stream;
 
 use futures_util::stream::BoxStream;
 use recalld_engine::Error;
@@ -50,16 +52,6 @@ macro_rules! calls {
                 service.authorise(Right::$opens_with)?;
                 Ok(Response::new($place::$stream(service, request.into_inner())))
             })*
-
-            type RecallStreamStream = Responses<proto::RecallStreamResponse>;
-
-            async fn recall_stream(&self, _: Request<Streaming<proto::RecallStreamRequest>>) -> Result<Response<Self::RecallStreamStream>, Status> {
-                Err(Status::unimplemented("not served yet"))
-            }
-
-            async fn check_reply(&self, _: Request<proto::CheckReplyRequest>) -> Result<Response<proto::CheckReplyResponse>, Status> {
-                Err(Status::unimplemented("not served yet"))
-            }
         }
 
         /// The JSON door: every unary call, as `POST /v1/<call>`.
@@ -75,10 +67,12 @@ macro_rules! calls {
 calls! {
     streams {
         Write bulk::bulk_ingest(BulkIngestRequest) -> BulkIngestStream<BulkIngestResponse>,
+        Read stream::recall_stream(RecallStreamRequest) -> RecallStreamStream<RecallStreamResponse>,
     }
     Write ingest::ingest(IngestRequest) -> IngestResponse,
     Read recall::recall(RecallRequest) -> RecallResponse,
     Read recall::get_context(GetContextRequest) -> GetContextResponse,
+    Read reply::check_reply(CheckReplyRequest) -> CheckReplyResponse,
     Read recall::diagnose(DiagnoseRequest) -> DiagnoseResponse,
     Write change::update(UpdateRequest) -> UpdateResponse,
     Write change::confirm(ConfirmRequest) -> ConfirmResponse,

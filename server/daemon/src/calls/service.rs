@@ -1,6 +1,9 @@
 //! The engine, as one request reaches it.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use axum::http::Extensions;
 use recalld_core::{invalid::Invalid, scope::Scope};
@@ -28,6 +31,8 @@ pub(crate) struct Daemon {
     pub keys: Keys,
     pub load: Load,
     pub shutdown: Shutdown,
+    /// How long a RecallStream waits for a client that sends nothing, or reads nothing.
+    pub stream_idle: Duration,
 }
 
 /// Makes calls for one caller. Only the gate builds one, and its request counts as open while any clone lives.
@@ -66,6 +71,11 @@ impl Service {
         read::scope(&self.caller.tenant, scope)
     }
 
+    /// Says that what has been read of the request is done with.
+    pub(super) fn release_bytes(&self) {
+        self.ticket.release_bytes();
+    }
+
     /// Runs `work` off the async threads. Once begun it finishes even if the caller leaves, so a write is never half
     /// done. The bytes that were read of the request then count as served.
     pub(super) async fn run<T: Send + 'static>(
@@ -83,7 +93,7 @@ impl Service {
                 let _turn = turn;
                 span.in_scope(|| work(&service).map_err(status::of))
             });
-            outcome.await.map_err(|_| Status::internal("the call hit a bug in recalld; its log says where"))?
+            outcome.await.map_err(|_| status::bug())?
         };
         let outcome = outcome.await;
         self.ticket.release_bytes();

@@ -35,6 +35,7 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
         keys: keys(&flags.files, &addresses)?,
         load: Load::new(flags.max_calls.get()),
         shutdown: Shutdown::default(),
+        stream_idle: Duration::from_secs(flags.stream_idle_seconds.get().into()),
     });
     flags.log.start();
     let dir = DataDir::lock(&data_dir)?;

@@ -90,6 +90,9 @@ pub(crate) struct ServeFlags {
     /// The most reads, and the most writes, that may be under way or waiting. More are refused
     #[arg(long, env = "RECALLD_MAX_CALLS", value_name = "N", default_value = "1024")]
     pub max_calls: NonZeroU32,
+    /// The seconds after which a RecallStream is ended if its client sends nothing, or reads nothing
+    #[arg(long, env = "RECALLD_STREAM_IDLE_SECONDS", value_name = "SECONDS", default_value = "300")]
+    pub stream_idle_seconds: NonZeroU32,
     #[command(flatten)]
     pub listen: ListenFlags,
     #[command(flatten)]

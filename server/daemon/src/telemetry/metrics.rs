@@ -4,11 +4,11 @@ use std::{sync::LazyLock, time::Duration};
 
 use heck::{ToShoutySnakeCase, ToSnakeCase};
 use prometheus::{
-    HistogramVec, IntCounterVec, IntGaugeVec, TextEncoder, register_histogram_vec, register_int_counter_vec,
-    register_int_gauge_vec,
+    HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, TextEncoder, register_histogram_vec, register_int_counter_vec,
+    register_int_gauge, register_int_gauge_vec,
 };
 use recalld_core::{item::Kind, memory::Action};
-use recalld_engine::Ingested;
+use recalld_engine::{Event, Ingested};
 use tonic::{Code, Status};
 
 use crate::calls::load::Load;
@@ -45,6 +45,20 @@ static CORRECTIONS: LazyLock<IntCounterVec> =
 static DEPTHS: LazyLock<IntGaugeVec> = LazyLock::new(|| {
     register_int_gauge_vec!("recalld_queue_depth", "What is under way or waiting.", &["queue"]).expect(REGISTERED_ONCE)
 });
+static STREAMS: LazyLock<IntGauge> = LazyLock::new(|| {
+    register_int_gauge!("recalld_open_streams", "RecallStreams that are open.").expect(REGISTERED_ONCE)
+});
+static STREAM_EVENTS: LazyLock<IntCounterVec> =
+    LazyLock::new(|| counter("recalld_stream_events_total", "RecallStreams' pushes and withdrawals.", &["event"]));
+
+/// Counts as an open stream while it is held.
+pub(crate) struct OpenStream(());
+
+impl Drop for OpenStream {
+    fn drop(&mut self) {
+        STREAMS.dec();
+    }
+}
 
 /// How a user put the daemon right.
 #[derive(Debug, Clone, Copy)]
@@ -74,6 +88,15 @@ pub(crate) fn recalled(hits: usize) {
     for (outcome, happened) in [("empty", hits == 0), ("found", hits > 0)] {
         RECALLS.with_label_values(&[outcome]).inc_by(happened.into());
     }
+}
+
+pub(crate) fn stream_opened() -> OpenStream {
+    STREAMS.inc();
+    OpenStream(())
+}
+
+pub(crate) fn streamed(event: &Event) {
+    STREAM_EVENTS.with_label_values(&[if matches!(event, Event::Push { .. }) { "push" } else { "withdrawal" }]).inc();
 }
 
 pub(crate) fn ingested(ingested: &Ingested) {

@@ -31,6 +31,11 @@ pub(crate) fn invalid(invalid: Invalid) -> Status {
     of(invalid.into())
 }
 
+/// The status for work that panicked.
+pub(crate) fn bug() -> Status {
+    Status::internal("the call hit a bug in recalld; its log says where")
+}
+
 /// The status for a refusal that no field caused.
 pub(crate) fn because(reason: ErrorReason, message: impl Into<String>) -> Status {
     status(reason, message.into(), None)

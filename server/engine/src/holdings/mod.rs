@@ -17,7 +17,7 @@ use recalld_core::{
     id::{ItemId, MessageId},
     invalid::Invalid,
     item::Item,
-    memory::Memory,
+    memory::{Memory, Status},
     message::{Message, Passage},
     scope::Place,
 };
@@ -220,6 +220,13 @@ impl Holdings {
 
     pub fn memory(&self, id: ItemId) -> Option<&Memory> {
         self.get(id)?.item.memory()
+    }
+
+    /// The active memory that stands for `memory`: itself, or the last of those that replaced it.
+    pub fn standing_for(&self, memory: &Memory, now: Timestamp) -> Option<&Entry> {
+        let mut line = [memory].into_iter().chain(memory.successors(|id| self.memory(id)));
+        let latest = line.find(|memory| memory.status(now) != Status::Superseded)?;
+        self.get(latest.id).filter(|_| latest.status(now) == Status::Active)
     }
 
     /// The item that a caller named in `field`. A request with no project reaches those of every project.

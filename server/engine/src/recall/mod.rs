@@ -158,7 +158,7 @@ impl Engine {
             (recalled.hits, recalled.near_misses) = select::select(ranked, &backdrop, cut, request.limit);
             recalled.near_misses.truncate(near_misses);
             if !request.explain {
-                self.count_uses(request, &recalled.hits)?;
+                self.count_uses(&request.scope, &recalled.hits)?;
             }
         }
         Ok(recalled)
@@ -191,10 +191,10 @@ impl Engine {
         Ok((ranked, backdrop))
     }
 
-    fn count_uses(&self, request: &Recall, hits: &[Hit]) -> Result<()> {
+    pub(crate) fn count_uses(&self, scope: &Scope, hits: &[Hit]) -> Result<()> {
         let used =
             hits.iter().filter(|hit| hit.relevance >= default_cut(Strength::Strong)).flat_map(|hit| &hit.memory_ids);
-        self.read(&request.scope.owner, |held| {
+        self.read(&scope.owner, |held| {
             let uses = &mut *held.uses.lock();
             for entry in used.filter_map(|&id| held.get(id)) {
                 let usage = uses.counts.entry(entry.key).or_default();
