@@ -1,8 +1,8 @@
 """A chat agent that remembers across runs. Tell it something, quit, start it again, and ask.
 
-    pip install recalld openai
+    pip install ./client-py openai
     recalld serve &
-    python chat.py --model MODEL
+    python client-py/examples/chat.py --model MODEL
 
 It talks to any server of OpenAI's chat API: set OPENAI_API_KEY, and OPENAI_BASE_URL for another than OpenAI's own.
 """

@@ -1,5 +1,6 @@
 """A relay in front of the real daemon loses answers and refuses calls."""
 
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -94,3 +95,5 @@ def test_a_call_ends_at_its_own_deadline_or_the_clients(connect, relay, user):
         connect(relay.address).recall("bees", user_id=user, timeout=0.05)
     with pytest.raises(TimeoutError):
         connect(relay.address, timeout=0.05).recall("bees", user_id=user)
+    relay.faults = []
+    assert not connect(relay.address, timeout=0).recall("bees", user_id=user, timeout=math.inf).hits

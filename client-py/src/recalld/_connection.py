@@ -28,7 +28,7 @@ class Settings:
         *,
         api_key: str | None = None,
         tls_ca: str | os.PathLike[str] | None = None,
-        timeout: float | None = 60.0,
+        timeout: float | None = None,
         retries: int = 3,
     ) -> None:
         """Nothing is opened until the first call.
@@ -37,7 +37,8 @@ class Settings:
             address: HOST:PORT, https://HOST:PORT or unix:PATH. The default is RECALLD_SERVER, or 127.0.0.1:7707.
             api_key: The default is RECALLD_API_KEY.
             tls_ca: A PEM file of the authority that signed the daemon's certificate. The default is RECALLD_TLS_CA.
-            timeout: The seconds that a call may take, retries included, unless it sets its own. None is no limit.
+            timeout: The seconds that a call may take, retries included, unless it sets its own. `math.inf` is no
+                limit. The default is 30, and more for a large request or a rerank.
             retries: How often a failed call is sent again, where that is safe.
         """
         key = (os.environ.get("RECALLD_API_KEY", "") if api_key is None else api_key).strip()

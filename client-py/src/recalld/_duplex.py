@@ -1,6 +1,7 @@
 """Calls that stream both ways. Requests wait in a queue, so that sending never blocks."""
 
 import asyncio
+import math
 import queue
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from typing import Any, TypeVar
@@ -14,12 +15,16 @@ from recalld._connection import AsyncConnection, Connection
 T = TypeVar("T")
 
 
+def _limit(timeout: float | None) -> float | None:
+    return None if timeout == math.inf else timeout
+
+
 class Duplex:
     def __init__(self, client: Connection, name: str, timeout: float | None) -> None:
         self._client = client
         self._outbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         requests = iter(self._outbox.get, None)
-        self._call = getattr(client._stub, name)(requests, timeout=timeout, metadata=client._metadata)
+        self._call = getattr(client._stub, name)(requests, timeout=_limit(timeout), metadata=client._metadata)
 
     def send(self, request: Message | None) -> None:
         """`None` closes this side."""
@@ -43,7 +48,7 @@ class AsyncDuplex:
     def __init__(self, client: AsyncConnection, name: str, timeout: float | None) -> None:
         self._client = client
         self._outbox: asyncio.Queue[Message | None] = asyncio.Queue()
-        self._call = getattr(client._stub, name)(timeout=timeout, metadata=client._metadata)
+        self._call = getattr(client._stub, name)(timeout=_limit(timeout), metadata=client._metadata)
         self._writer = asyncio.ensure_future(self._write())
 
     async def _write(self) -> None:

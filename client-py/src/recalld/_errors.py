@@ -88,7 +88,7 @@ def of_failure(failure: Any, address: str) -> RecalldError:
         advice = "Start one with `recalld serve` or Client.local(), or name another in RECALLD_SERVER."
         return DaemonDownError(f"no daemon answers at {address}: {message}\n{advice}", code=code)
     if code is Code.DEADLINE_EXCEEDED or (code, message) == _EXPIRED_THERE:
-        return of_code(Code.DEADLINE_EXCEEDED, f"the daemon at {address} did not answer in time: {message}")
+        return of_code(Code.DEADLINE_EXCEEDED, f"the call to the daemon at {address} timed out: {message}")
     return of_code(code, f"the call to the daemon at {address} failed: {message}")
 
 

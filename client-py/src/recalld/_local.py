@@ -88,7 +88,7 @@ def _binary() -> str:
                 return str(file.locate())
     if found := shutil.which("recalld"):
         return found
-    raise FileNotFoundError("the daemon is not installed: pip install 'recalld[daemon]', or put recalld on the PATH")
+    raise FileNotFoundError("the daemon is missing: pip install the wheel recalld-daemon, or put recalld on the PATH")
 
 
 def _logged(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:

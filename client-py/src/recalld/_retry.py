@@ -1,5 +1,6 @@
 """Decides whether a failed call is sent again. It never is if that could write twice."""
 
+import math
 import random
 import time
 
@@ -11,16 +12,21 @@ from recalld._errors import DaemonDownError, RecalldError, UnavailableError
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
 
 
+def _usual_timeout(request: Message) -> float:
+    """The first rerank downloads a model, and one slow core embeds far more than 2 kB a second."""
+    return (600 if getattr(request, "rerank", False) else 30) + request.ByteSize() / 2000
+
+
 class Attempts:
     """The tries of one call, which share its deadline."""
 
     def __init__(self, request: Message, reads: bool, timeout: float | None, retries: int) -> None:
         self._request, self._reads, self._retries, self._failures = request, reads, retries, 0
-        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._deadline = time.monotonic() + (_usual_timeout(request) if timeout is None else timeout)
         self._in_doubt: RecalldError | None = None
 
     def time_left(self) -> float | None:
-        return None if self._deadline is None else self._deadline - time.monotonic()
+        return None if self._deadline == math.inf else self._deadline - time.monotonic()
 
     def pause_after(self, error: RecalldError) -> float:
         """The seconds to wait before the next try. If there is to be none, it raises the error."""
@@ -30,8 +36,7 @@ class Attempts:
             self._in_doubt = error
         pause = min(_FIRST_PAUSE * 2.0**self._failures, _LONGEST_PAUSE) * random.uniform(0.8, 1.2)
         self._failures += 1
-        left = self.time_left()
-        may_go_on = self._failures <= self._retries and (left is None or pause < left)
+        may_go_on = self._failures <= self._retries and time.monotonic() + pause < self._deadline
         if may_go_on and (did_nothing or (is_in_doubt and self._is_repeatable())):
             return pause
         # An error that promises that nothing was written must not hide an earlier try that may have landed.
