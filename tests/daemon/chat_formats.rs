@@ -110,3 +110,14 @@ fn empty_messages_are_skipped_and_the_rest_kept() {
     ]);
     assert_eq!(stored(messages), ["user: Hello."]);
 }
+
+#[test]
+fn over_grpc_a_message_may_be_given_as_its_json() {
+    let (daemon, scope) = (Daemon::shared(), new_scope());
+    let ingest = |json: &str| daemon.grpc("ingest", json!({"scope": scope, "messages": [{"json": json}]}));
+    ingest(r#"{"role": "user", "content": [{"type": "text", "text": "Hello.", "cache_control": null}]}"#).unwrap();
+    assert_eq!(column(&daemon.messages(&scope), "content"), ["Hello."]);
+    for bad in ["{", "[]", r#"{"role": "user", "contnet": "Hello."}"#] {
+        assert!(ingest(bad).unwrap_err().message().starts_with("messages[0]"), "{bad}");
+    }
+}

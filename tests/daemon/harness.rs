@@ -91,6 +91,16 @@ impl Daemon {
         Self { address: String::new(), process, command, scratch, agent }
     }
 
+    /// A daemon of the test's own with these flags, ready for calls.
+    pub fn with_flags(flags: &[&str]) -> Self {
+        let flagged = |data_dir: &Path| {
+            let mut command = serve(data_dir);
+            command.args(flags);
+            command
+        };
+        Self::spawn(flagged).ready()
+    }
+
     /// Waits until it serves.
     pub fn ready(mut self) -> Self {
         self.wait_until_ready();

@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary with the real default model, called over JSON and gRPC.
 
+mod access;
 mod bulk;
 mod calls;
 mod chat_formats;
@@ -9,6 +10,9 @@ mod crashes;
 mod doors;
 mod eval;
 mod harness;
+mod keys;
+mod listening;
+mod operation;
 mod paging;
 mod privacy;
 mod refusals;

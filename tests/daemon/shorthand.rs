@@ -1,11 +1,15 @@
 //! Short ways to write requests and read replies, over either door.
 
+use futures_util::{TryStreamExt, stream};
 use recalld::proto::memory_service_client::MemoryServiceClient;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tonic::{Status, transport::Channel};
+use tonic::{Request, Status, metadata::MetadataMap, transport::Channel};
 
-use crate::harness::{Daemon, new_user};
+use crate::{
+    cli::Ran,
+    harness::{Daemon, new_user, recalld},
+};
 
 /// The scope of a new user, in the session `s1`.
 pub fn new_scope() -> Value {
@@ -66,19 +70,49 @@ impl Daemon {
 
     /// Makes over gRPC the call that `request` would be in JSON. Not for use in async tests.
     pub fn grpc(&self, call: &str, request: Value) -> Result<Value, Status> {
+        self.grpc_with(&[], call, request)
+    }
+
+    /// The same, with headers. A stream takes the list of its requests, and gives that of its responses.
+    pub fn grpc_with(&self, headers: &[(&str, &str)], call: &str, request: Value) -> Result<Value, Status> {
         tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
             let mut client = self.client().await;
             macro_rules! by_name {
-                ($($call:ident),*) => {
+                (streams: $($stream:ident),*; $($call:ident),* $(,)?) => {
                     match call {
+                        $(stringify!($stream) => {
+                            let requests = headed(headers, stream::iter(proto::<Vec<_>>(request)));
+                            Ok(json!(client.$stream(requests).await?.into_inner().try_collect::<Vec<_>>().await?))
+                        })*
                         $(stringify!($call) => {
-                            Ok(json!(client.$call(tonic::Request::new(proto(request))).await?.into_inner()))
+                            Ok(json!(client.$call(headed(headers, proto(request))).await?.into_inner()))
                         })*
                         _ => panic!("{call} is not among the calls that the tests make over gRPC"),
                     }
                 };
             }
-            by_name!(ingest, recall, update, forget, get, history, list, list_messages)
+            by_name! {
+                streams: bulk_ingest, recall_stream;
+                ingest, recall, get_context, check_reply, diagnose,
+                update, confirm, forget, end_session, upkeep,
+                get, history, list, list_messages, list_sessions, list_projects, list_users, get_board, get_profile,
+                get_settings, update_settings,
+            }
         })
     }
+
+    /// Runs `recalld key …` on its data directory.
+    pub fn key_command(&self, arguments: &[&str]) -> Ran {
+        Ran::of(recalld().arg("key").args(arguments).arg("--data-dir").arg(self.data_dir()), "")
+    }
+
+    pub fn new_key(&self, tenant: &str, right: &str) -> String {
+        self.key_command(&["create", "--tenant", tenant, "--right", right]).out().trim().to_owned()
+    }
+}
+
+/// A gRPC request with these headers.
+pub fn headed<T>(headers: &[(&str, &str)], message: T) -> Request<T> {
+    let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+    Request::from_parts(MetadataMap::from_headers(headers.collect()), Default::default(), message)
 }

@@ -99,7 +99,7 @@ impl Service {
         self.ticket.release_bytes();
         let (code, elapsed) = (outcome.as_ref().map_or_else(Status::code, |_| Code::Ok), started.elapsed());
         metrics::called(call, code, elapsed);
-        tracing::debug!(parent: &span, ?code, ?elapsed, "answered");
+        span.in_scope(|| tracing::debug!(?code, ?elapsed, "answered"));
         outcome
     }
 }

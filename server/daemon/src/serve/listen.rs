@@ -12,7 +12,7 @@ use anyhow::{Context, bail};
 use axum::{Router, serve::Listener};
 use clap::Args;
 use hyper_util::{
-    rt::{TokioExecutor, TokioIo},
+    rt::{TokioExecutor, TokioIo, TokioTimer},
     server::conn::auto,
     service::TowerToHyperService,
 };
@@ -35,6 +35,8 @@ use crate::calls::load::MOST_OPEN;
 /// Where the daemon listens, and its clients look, unless told otherwise.
 pub(crate) const DEFAULT_ADDRESS: &str = "127.0.0.1:7707";
 const HANDSHAKE: Duration = Duration::from_secs(10);
+/// Longer than load balancers keep an idle connection, so that they close first.
+const SILENCE: Duration = Duration::from_secs(75);
 
 /// In the extensions of a request that no browser can have sent.
 #[derive(Clone, Copy)]
@@ -171,7 +173,8 @@ async fn accept(mut listener: impl Listener, tls: Option<TlsAcceptor>, doors: Ro
 async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, doors: Router, mut open: UnderWay) {
     let mut http = auto::Builder::new(TokioExecutor::new());
     // At hyper's default of 200, one client's further streams would wait unseen for the first to end.
-    http.http2().max_concurrent_streams(MOST_OPEN as u32);
+    http.http2().max_concurrent_streams(MOST_OPEN as u32).timer(TokioTimer::new()).keep_alive_interval(SILENCE);
+    http.http1().timer(TokioTimer::new()).header_read_timeout(SILENCE);
     let mut connection = pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(doors)));
     tokio::select! { _ = connection.as_mut() => return, () = open.stopping() => {} }
     connection.as_mut().graceful_shutdown();
