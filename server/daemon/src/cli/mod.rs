@@ -6,6 +6,7 @@
 mod change;
 mod client;
 mod config_file;
+mod download;
 mod forget;
 mod health;
 mod keys;
@@ -35,6 +36,8 @@ enum Command {
     /// Make, list and revoke API keys
     #[command(subcommand)]
     Key(keys::Key),
+    /// Fetch the models, so that the daemon starts with no network
+    Download(download::Download),
     /// Succeed if a daemon is ready
     Health(health::Health),
     /// Store a memory, word for word
@@ -71,6 +74,7 @@ fn run(out: &mut impl Write) -> anyhow::Result<()> {
     match Command::from_arg_matches(&config_file::matches(Command::command())?)? {
         Command::Serve(flags) => serve(*flags),
         Command::Key(command) => command.run(out),
+        Command::Download(command) => command.run(),
         Command::Health(command) => command.run(out),
         Command::Remember(command) => command.run(out),
         Command::Recall(command) => command.run(out),
