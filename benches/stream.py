@@ -4,24 +4,27 @@
     python benches/stream.py [--binary target/release/recalld]
 
 Each stream has a user of its own, with stored turns and a memory on each of several topics. It writes sentences that
-never repeat, and now and then one that bears on a memory. A push says which step its search had seen. It is timed from
+seldom repeat, and now and then one that bears on a memory. A push says which step its search had seen. It is timed from
 the start of the phrase's last token or from that step, whichever is earlier, so a search that fell behind counts in
-full. One thread sends for all streams, on a fixed schedule, and its CPU time is printed.
+full.
+
+grpcio spends about a tenth of a millisecond on each token, which at this rate would take much of a core from the daemon. So
+each stream is a socket that is sent HTTP/2 frames made beforehand, all by one thread, whose CPU time is printed.
 """
 
 import argparse
-import asyncio
 import os
 import random
 import re
+import selectors
+import socket
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median, quantiles
 
-from recalld import AsyncClient, AsyncRecallStream, LocalDaemon, Push
+from recalld import Client, LocalDaemon, v1
 
 TOPICS = {
     "I am allergic to peanuts.": "you might be allergic to peanuts",
@@ -43,29 +46,72 @@ WRITTEN = (
     "slowly changes|often shapes|rarely reaches|can erode|may cover|sometimes warms",
     "the coast|the valley|the plain|the island|the plateau|the delta",
 )
-NAMES = ("Now", "Also", "Since", "Because", "Besides", "Well")
+
+PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+DATA, HEADERS, SETTINGS = 0, 1, 4
+END, ACK, END_HEADERS = 1, 1, 4
+CALL = {
+    ":method": "POST",
+    ":scheme": "http",
+    ":authority": "localhost",
+    ":path": "/recalld.v1.MemoryService/RecallStream",
+    "content-type": "application/grpc",
+    "te": "trailers",
+}
 
 
 def sentence(chance: random.Random, parts: tuple[str, ...]) -> str:
     return " ".join(chance.choice(part.split("|")) for part in parts) + f" in {chance.randrange(1000, 9999)} cases."
 
 
-@dataclass
+def frame(kind: int, payload: bytes = b"", flags: int = 0) -> bytes:
+    stream = 0 if kind == SETTINGS else 1
+    return len(payload).to_bytes(3) + bytes([kind, flags]) + stream.to_bytes(4) + payload
+
+
+def step(request: v1.RecallStreamRequest) -> bytes:
+    return frame(DATA, request.ByteSize().to_bytes(5) + request.SerializeToString())
+
+
 class Writer:
-    """One stream, and when each of its steps was due."""
+    """One RecallStream call, alone on its connection. Neither side sends enough to need flow control."""
 
-    stream: AsyncRecallStream
-    tokens: list[str]
-    # For each memory, the number of the step that ends the phrase that bears on it.
-    triggers: dict[str, int]
-    sent_at: list[float] = field(default_factory=list)
+    def __init__(self, address: str, user: int, tokens: list[str], triggers: dict[str, int]) -> None:
+        """`triggers` has, for each memory, the number of the step that ends the phrase that bears on it."""
+        self.steps, self.triggers = [step(v1.RecallStreamRequest(text=token)) for token in tokens], triggers
+        self.sent_at, self.delays, self.unread, self.data = list[float](), list[float](), b"", b""
+        host, _, port = address.rpartition(":")
+        self.socket = socket.create_connection((host, int(port)))
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        headers = "".join(f"\0{chr(len(name))}{name}{chr(len(value))}{value}" for name, value in CALL.items())
+        opening = step(v1.RecallStreamRequest(open=v1.StreamOptions(scope=v1.Scope(user_id=str(user)))))
+        self.socket.sendall(PREFACE + frame(SETTINGS) + frame(HEADERS, headers.encode(), END_HEADERS) + opening)
 
-    async def delays(self) -> list[float]:
-        return [
-            time.perf_counter() - self.sent_at[min(event.steps, self.triggers[event.hit.content]) - 1]
-            async for event in self.stream
-            if isinstance(event, Push) and event.hit.content in self.triggers
-        ]
+    def send(self, at: float) -> None:
+        """Sends the next token, and after the last closes this side."""
+        n = len(self.sent_at)
+        self.sent_at.append(at)
+        self.socket.sendall(self.steps[n] + (frame(DATA, flags=END) if n + 1 == len(self.steps) else b""))
+
+    def receive(self) -> bool:
+        """Times the pushes that have come, and says whether the call has ended."""
+        received, now, has_ended = self.socket.recv(1 << 16), time.perf_counter(), False
+        self.unread += received
+        while len(self.unread) >= (end := 9 + int.from_bytes(self.unread[:3])):
+            kind, flags = self.unread[3:5]
+            if kind == DATA:
+                self.data += self.unread[9:end]
+            elif kind == SETTINGS and not flags:
+                self.socket.sendall(frame(SETTINGS, flags=ACK))
+            has_ended |= kind == HEADERS and bool(flags & END)
+            self.unread = self.unread[end:]
+        while len(self.data) >= (end := 5 + int.from_bytes(self.data[1:5])):
+            push, self.data = v1.RecallStreamResponse.FromString(self.data[5:end]).push, self.data[end:]
+            if trigger := self.triggers.get(push.hit.content):
+                self.delays.append(now - self.sent_at[min(push.steps, trigger) - 1])
+        if not received or (has_ended and len(self.sent_at) < len(self.steps)):
+            raise SystemExit("the daemon ended a stream early")
+        return has_ended
 
 
 def script(chance: random.Random, length: int) -> tuple[list[str], dict[str, int]]:
@@ -75,7 +121,7 @@ def script(chance: random.Random, length: int) -> tuple[list[str], dict[str, int
     due = chance.randrange(spacing)
     while len(tokens) < length:
         topic = topics.pop() if topics and len(tokens) >= due else None
-        text = f"{chance.choice(NAMES)} {TOPICS[topic]}." if topic else sentence(chance, WRITTEN)
+        text = f"As of note {chance.randrange(9999)} {TOPICS[topic]}." if topic else sentence(chance, WRITTEN)
         tokens += re.findall(r" ?\w+|\.", f" {text}")
         if topic:
             triggers[topic], due = len(tokens), due + spacing
@@ -89,30 +135,30 @@ def histories(users: int, turns: int) -> Iterator[dict[str, object]]:
         yield {"user_id": str(user), "session_id": "past", "messages": messages, "memories": list(TOPICS)}
 
 
-async def run(memory: AsyncClient, streams: int, rate: float, seconds: float, seed: int) -> tuple[list[float], int]:
+def run(address: str, streams: int, rate: float, seconds: float, seed: int) -> tuple[list[float], int]:
     """The delay of each push, and the number of phrases that should have brought one."""
     chance = random.Random(seed)
-    writers = [
-        Writer(memory.recall_stream(user_id=str(user)), *script(chance, round(rate * seconds)))
-        for user in range(streams)
-    ]
-    readers = asyncio.gather(*(writer.delays() for writer in writers))
-    await asyncio.sleep(0.2)
-    started = time.perf_counter()
-    for step in range(max(len(writer.tokens) for writer in writers)):
-        for n, writer in enumerate(writers):
-            due = started + (step + n / streams) / rate
-            # The loop's timers are good to a millisecond, so all that is due within one is sent together.
-            if (early := due - time.perf_counter()) > 0.001:
-                await asyncio.sleep(early)
-            if step < len(writer.tokens):
-                # Under load, a late send counts against the daemon, as the wait would for a real caller.
-                writer.sent_at.append(min(due, time.perf_counter()) if streams > 1 else time.perf_counter())
-                writer.stream.send(writer.tokens[step])
-        await asyncio.sleep(0)
-    for writer in writers:
-        writer.stream.finish()
-    return [delay for delays in await readers for delay in delays], sum(len(writer.triggers) for writer in writers)
+    writers = [Writer(address, user, *script(chance, round(rate * seconds))) for user in range(streams)]
+    turns = sorted((at + n / streams, n) for n, writer in enumerate(writers) for at in range(len(writer.steps)))
+    with selectors.DefaultSelector() as sockets:
+
+        def listen(timeout: float | None) -> None:
+            for ready, _ in sockets.select(timeout):
+                if ready.data.receive():
+                    sockets.unregister(ready.fileobj).data.socket.close()
+
+        for writer in writers:
+            sockets.register(writer.socket, selectors.EVENT_READ, writer)
+        started = time.perf_counter() + 0.2
+        for turn, n in turns:
+            due = started + turn / rate
+            while (early := due - time.perf_counter()) > 0:
+                listen(early)
+            # Under load, a late send counts against the daemon, as the wait would for a real caller.
+            writers[n].send(due if streams > 1 else time.perf_counter())
+        while sockets.get_map():
+            listen(None)
+    return [delay for writer in writers for delay in writer.delays], sum(len(writer.triggers) for writer in writers)
 
 
 def report(label: str, delays: list[float], phrases: int) -> None:
@@ -122,7 +168,7 @@ def report(label: str, delays: list[float], phrases: int) -> None:
     print(f"{label}: p50 {p50:.2f} ms, p99 {p99:.2f} ms; {len(delays)} pushes for {phrases} phrases")
 
 
-async def main() -> None:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--binary", type=Path, default=Path(__file__).parent.parent / "target/release/recalld")
     parser.add_argument("--streams", type=int, default=100)
@@ -133,16 +179,16 @@ async def main() -> None:
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder, LocalDaemon(folder, binary=args.binary.resolve(True)) as daemon:
-        async with AsyncClient(daemon.address) as memory:
-            await memory.bulk_ingest(histories(args.streams, args.turns))
-            print(f"{args.turns} turns and {len(TOPICS)} memories a user, {os.cpu_count()} cores")
-            alone = [await run(memory, 1, args.rate, args.seconds / 2, seed) for seed in range(args.rounds)]
-            report("1 stream", [it for delays, _ in alone for it in delays], sum(phrases for _, phrases in alone))
-            cpu, wall = time.process_time(), time.perf_counter()
-            loaded = await run(memory, args.streams, args.rate, args.seconds, args.rounds)
-            report(f"{args.streams} streams at {args.rate:g} tokens/s", *loaded)
-            print(f"the load generator used {(time.process_time() - cpu) / (time.perf_counter() - wall):.0%} of a core")
+        with Client(daemon.address) as memory:
+            memory.bulk_ingest(histories(args.streams, args.turns))
+        print(f"{args.turns} turns and {len(TOPICS)} memories a user, {os.cpu_count()} cores")
+        alone = [run(daemon.address, 1, args.rate, args.seconds / 2, seed) for seed in range(args.rounds)]
+        report("1 stream", [it for delays, _ in alone for it in delays], sum(phrases for _, phrases in alone))
+        cpu, wall = time.process_time(), time.perf_counter()
+        loaded = run(daemon.address, args.streams, args.rate, args.seconds, args.rounds)
+        report(f"{args.streams} streams at {args.rate:g} tokens/s", *loaded)
+        print(f"the load generator used {(time.process_time() - cpu) / (time.perf_counter() - wall):.0%} of a core")
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    main()
