@@ -9,6 +9,7 @@ mod convert;
 mod crashes;
 mod doors;
 mod eval;
+mod gateway;
 mod harness;
 mod keys;
 mod listening;

@@ -7,6 +7,7 @@ mod access;
 mod calls;
 pub mod cli;
 pub mod eval;
+mod gateway;
 pub mod proto;
 mod remote;
 mod serve;

@@ -23,6 +23,7 @@ use crate::{
     error::Result,
     holdings::{Entry, Holdings},
     recall::Recall,
+    transcript::{Shown, Transcript},
 };
 
 /// Six recent turns are given, or down to three when together they are longer than this.
@@ -92,7 +93,13 @@ impl Engine {
     }
 
     /// All that a turn needs, within one budget.
-    pub fn briefing(&self, BriefingRequest { mut recall, recent_turns }: BriefingRequest) -> Result<Briefing> {
+    pub fn briefing(&self, request: BriefingRequest) -> Result<Briefing> {
+        self.briefing_beside(request, &Transcript::default())
+    }
+
+    /// As [`briefing`](Self::briefing), less what would only repeat a turn of `transcript`.
+    pub fn briefing_beside(&self, request: BriefingRequest, transcript: &Transcript) -> Result<Briefing> {
+        let (BriefingRequest { mut recall, recent_turns }, shown) = (request, Shown::new(transcript));
         let (place, now) = (&recall.scope.place, self.clock.now());
         let (mut brief, last_said) = self.read(&recall.scope.owner, |held| {
             if held.account.settings.strength == Strength::Off {
@@ -110,10 +117,17 @@ impl Engine {
             let last_said =
                 turns.iter().find(|hit| hit.item.role() == Role::User).map(|hit| (hit.item.id(), hit.content.clone()));
             let recent_turns = if recent_turns { turns } else { Vec::new() };
+            let (mut lists, known) = ([recent_turns, board, instructions, profile], shown.in_session(held, place));
+            for list in &mut lists {
+                list.retain(|hit| !known.contains(&hit.item.id()) && !shown.repeats(held, &hit.item));
+            }
+            recall.exclude.extend(known);
+            let [recent_turns, board, instructions, profile] = lists;
             Ok((Briefing { recent_turns, board, instructions, profile, ..Briefing::default() }, last_said))
         })?;
         if let Some((id, said)) = last_said.filter(|_| recall.query.trim().is_empty()) {
-            (recall.query, recall.exclude) = (said, vec![id]);
+            recall.query = said;
+            recall.exclude.push(id);
         }
 
         let language = recall.language.unwrap_or_else(|| {
@@ -134,6 +148,10 @@ impl Engine {
                 given.flat_map(|hit| hit.memory_ids.iter().copied().chain([hit.item.id()])).collect();
             recall.exclude.extend(&given);
             brief.hits = self.search(&recall)?.hits;
+            self.read(&recall.scope.owner, |held| {
+                brief.hits.retain(|hit| !shown.repeats(held, &hit.item));
+                Ok(())
+            })?;
             brief.hits.retain(|hit| hit.memory_ids.is_empty() || !hit.memory_ids.iter().all(|id| given.contains(id)));
             block.fill(&mut brief.hits, share(if brief.profile.is_empty() { 100 } else { 70 }, &block), Block::band);
         }

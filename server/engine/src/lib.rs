@@ -27,6 +27,7 @@ mod record;
 mod reply;
 mod settings;
 mod stream;
+mod transcript;
 mod update;
 mod upkeep;
 mod watch;
@@ -48,6 +49,7 @@ pub use ingest::{Ingest, Ingested, NewMemory, NewMessage, Prepared};
 pub use recall::{Candidates, Cut, Recall, Recalled};
 pub use reply::{Fault, Flag};
 pub use stream::{Event, Listener, Listening, SIGNALS, Window};
+pub use transcript::Transcript;
 pub use update::Edit;
 pub use watch::Watch;
 

@@ -1,4 +1,4 @@
-//! The layer in front of every door: it admits a request, and puts a [`Service`] for its caller in its extensions.
+//! The layer in front of every door: it admits a request, and puts a `Service` for its caller in its extensions.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use tonic::Status;
 
 use super::{key_file, origin};
 use crate::{
-    calls::{Daemon, Service},
+    calls::{Admitted, Daemon},
     proto::ErrorReason,
     serve::json,
     telemetry::trace,
@@ -27,8 +27,8 @@ const KEY_HEADER: &str = "x-recalld-key";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Bearer {
     Ours,
-    /// The caller's key for an LLM provider, which is none of recalld's business.
-    #[allow(dead_code)]
+    /// The caller's key for an LLM provider, which is none of recalld's business. Such a door must work when memory
+    /// does not, so it gets an [`Admitted`] at once, and bounds for itself what it reads of a body.
     Providers,
 }
 
@@ -48,7 +48,7 @@ async fn gate(State((daemon, bearer)): State<(Arc<Daemon>, Bearer)>, request: Re
     }
 }
 
-async fn admit(daemon: Arc<Daemon>, bearer: Bearer, request: Request) -> Result<Request, Status> {
+async fn admit(daemon: Arc<Daemon>, bearer: Bearer, mut request: Request) -> Result<Request, Status> {
     let key = key(request.headers(), bearer).map(key_file::digest);
     let caller = daemon.keys.caller(key).ok_or_else(|| match (key, bearer) {
         (Some(_), _) => bad_key(),
@@ -60,9 +60,13 @@ async fn admit(daemon: Arc<Daemon>, bearer: Bearer, request: Request) -> Result<
         return Err(status::because(ErrorReason::ForeignOrigin, problem));
     }
     let (ticket, span) = (daemon.load.admit()?, trace::span(request.headers()));
-    let mut request = request.map(|body| ticket.metered(body));
-    request.extensions_mut().insert(Service::new(daemon, caller, ticket, span).await);
-    Ok(request)
+    let admitted = Admitted::new(daemon, caller, Arc::clone(&ticket), span);
+    if bearer == Bearer::Providers {
+        request.extensions_mut().insert(admitted);
+        return Ok(request);
+    }
+    request.extensions_mut().insert(admitted.service().await);
+    Ok(request.map(|body| ticket.metered(body)))
 }
 
 fn key(headers: &HeaderMap, bearer: Bearer) -> Option<&[u8]> {

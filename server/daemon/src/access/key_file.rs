@@ -23,7 +23,7 @@ pub(crate) fn default_path(data_dir: &Path) -> PathBuf {
 }
 
 /// A key is 256 random bits, so a fast hash with no salt is enough to keep it secret.
-pub(super) fn digest(key: &[u8]) -> blake3::Hash {
+pub(crate) fn digest(key: &[u8]) -> blake3::Hash {
     blake3::hash(key)
 }
 

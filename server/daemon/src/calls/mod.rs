@@ -3,6 +3,7 @@
 mod browse;
 mod bulk;
 mod change;
+pub(crate) mod exchange;
 mod ingest;
 pub(crate) mod load;
 mod recall;
@@ -13,7 +14,7 @@ mod stream;
 
 use futures_util::stream::BoxStream;
 use recalld_engine::Error;
-pub(crate) use service::{Daemon, Service};
+pub(crate) use service::{Admitted, Daemon, Service};
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::{

@@ -45,12 +45,29 @@ pub(crate) struct Service {
     span: Span,
 }
 
-impl Service {
-    pub async fn new(daemon: Arc<Daemon>, caller: Caller, ticket: Arc<Ticket>, span: Span) -> Self {
-        let engine = Arc::clone(daemon.engine.wait().await);
-        Self { engine, daemon, caller, ticket, span }
+/// A request that has passed the gate, while the model may still be loading.
+#[derive(Clone)]
+pub(crate) struct Admitted {
+    pub caller: Caller,
+    daemon: Arc<Daemon>,
+    ticket: Arc<Ticket>,
+    span: Span,
+}
+
+impl Admitted {
+    pub fn new(daemon: Arc<Daemon>, caller: Caller, ticket: Arc<Ticket>, span: Span) -> Self {
+        Self { caller, daemon, ticket, span }
     }
 
+    /// Waits for the model.
+    pub async fn service(self) -> Service {
+        let Self { caller, daemon, ticket, span } = self;
+        let engine = Arc::clone(daemon.engine.wait().await);
+        Service { engine, daemon, caller, ticket, span }
+    }
+}
+
+impl Service {
     /// Takes what the gate left in a request.
     pub fn of(extensions: &mut Extensions) -> Result<Self, Status> {
         extensions.remove().ok_or_else(|| Status::internal("this door is not behind the gate"))

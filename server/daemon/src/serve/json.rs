@@ -87,7 +87,7 @@ impl Protocol {
     }
 }
 
-pub(super) async fn unknown_path(headers: HeaderMap) -> Response {
+pub(crate) async fn unknown_path(headers: HeaderMap) -> Response {
     let protocol = Protocol::of(&headers);
     let code = if protocol == Protocol::Grpc { Code::Unimplemented } else { Code::NotFound };
     protocol.refusal(Status::new(code, "there is no such call; in JSON they are POST /v1/ingest, /v1/recall and so on"))

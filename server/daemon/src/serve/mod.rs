@@ -37,6 +37,7 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
         shutdown: Shutdown::default(),
         stream_idle: Duration::from_secs(flags.stream_idle_seconds.get().into()),
     });
+    let gateway = flags.gateway.door(&daemon)?;
     flags.log.start();
     let dir = DataDir::lock(&data_dir)?;
 
@@ -45,7 +46,7 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     let ((health, health_door), connections) = (tonic_health::server::health_reporter(), Shutdown::default());
     let address = runtime.block_on(async {
         report(&health, ServingStatus::NotServing).await;
-        addresses.serve(doors::all(&daemon, health_door)?, &connections).await
+        addresses.serve(doors::all(&daemon, health_door)?.merge(gateway), &connections).await
     })?;
     let models = recalld_infer::load(&flags.models.options())?;
     let engine = Arc::new(startup::engine(dir, models, flags.cache_mib.saturating_mul(1 << 20))?);

@@ -9,7 +9,7 @@ use anyhow::Context;
 use clap::{Args, ValueEnum};
 
 use super::listen::ListenFlags;
-use crate::{access::key_file, telemetry::log::LogFlags};
+use crate::{access::key_file, gateway::GatewayFlags, telemetry::log::LogFlags};
 
 pub(crate) const DEFAULT_CACHE_MIB: usize = 512;
 
@@ -95,6 +95,8 @@ pub(crate) struct ServeFlags {
     pub stream_idle_seconds: NonZeroU32,
     #[command(flatten)]
     pub listen: ListenFlags,
+    #[command(flatten)]
+    pub gateway: GatewayFlags,
     #[command(flatten)]
     pub models: ModelFlags,
     #[command(flatten)]

@@ -1,0 +1,6 @@
+//! The gateway, between a plain HTTP client and an upstream that each test scripts.
+
+mod failures;
+mod passing;
+mod remembering;
+mod rig;
