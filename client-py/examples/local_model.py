@@ -34,8 +34,9 @@ class Writer:
         self.shown = 0
 
     def tokens(self, context: str) -> Iterator[str]:
-        turn = {"role": "user", "content": f"{context}\n\n{self.request}".lstrip()}
-        prompt = self.tokenizer.apply_chat_template([turn], add_generation_prompt=True, tokenize=False)
+        system = f"You are a helpful assistant.\n{context}".strip()
+        turns = [{"role": "system", "content": system}, {"role": "user", "content": self.request}]
+        prompt = self.tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
         unread, cache = self.tokenizer.encode(prompt, add_special_tokens=False) + self.reply, None
         while len(self.reply) < self.most_tokens:
             with torch.inference_mode():

@@ -59,9 +59,10 @@ def test_a_draft_brings_a_push_and_a_forget_withdraws_it(memory, allergic):
         stream.send("More")
 
 
-def test_bad_options_raise_a_typed_error(memory):
-    with pytest.raises(recalld.InvalidArgumentError, match="user_id"):
-        list(memory.recall_stream(user_id="").wrap(TOKENS))
+def test_a_refusal_keeps_its_status_though_tokens_cross_it(memory):
+    for _ in range(20):
+        with pytest.raises(recalld.InvalidArgumentError, match="user_id"):
+            list(memory.recall_stream(user_id="").wrap(TOKENS * 10))
 
 
 def test_with_on_error_the_tokens_outlast_a_daemon_that_is_down(connect, nobody):
@@ -72,25 +73,17 @@ def test_with_on_error_the_tokens_outlast_a_daemon_that_is_down(connect, nobody)
         list(connect(nobody).recall_stream(user_id="ana").wrap(TOKENS))
 
 
-def test_an_abandoned_stream_leaves_no_thread(daemon, user):
-    with recalld.Client(daemon.address) as memory:
-        before = set(threading.enumerate())
-        next(memory.recall_stream(user_id=user).wrap(TOKENS))
-        gc.collect()
-        for thread in set(threading.enumerate()) - before:
-            thread.join(60)
-            assert not thread.is_alive()
-
-
-def test_an_abandoned_async_stream_leaves_no_task(daemon, user):
-    async def abandon():
-        async with recalld.AsyncClient(daemon.address) as memory:
-            memory.recall_stream(user_id=user).send("Hello")
-            gc.collect()
-            _, pending = await asyncio.wait(asyncio.all_tasks() - {asyncio.current_task()}, timeout=60)
-            assert not pending
-
-    asyncio.run(abandon())
+def test_an_abandoned_stream_leaves_no_thread(memory, user):
+    before = set(threading.enumerate())
+    stream = memory.recall_stream(user_id=user)
+    stream.send("Hello")
+    started = set(threading.enumerate()) - before
+    del stream
+    gc.collect()
+    assert started
+    for thread in started:
+        thread.join(60)
+        assert not thread.is_alive()
 
 
 def test_a_reply_that_claims_too_much_is_flagged(memory, allergic):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from recalld import _errors, _requests, v1
-from recalld._duplex import AsyncDuplex, Duplex
+from recalld._duplex import Duplex
 from recalld._errors import Code, InvalidArgumentError, RecalldError
 
 OnStored: TypeAlias = Callable[[int, v1.IngestResponse], object]
@@ -27,7 +27,7 @@ class BulkIngestError(RecalldError):
 
 
 class Import:
-    def __init__(self, duplex: Duplex | AsyncDuplex, on_stored: OnStored | None) -> None:
+    def __init__(self, duplex: Duplex, on_stored: OnStored | None) -> None:
         self._duplex, self._on_stored, self._offered = duplex, on_stored, 0
         self._under_way: deque[int] = deque()
         self._refused: dict[int, RecalldError] = {}

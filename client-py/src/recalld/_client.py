@@ -4,7 +4,7 @@ from collections.abc import AsyncIterable, Iterable, Mapping
 from typing import Any
 
 from recalld._bulk import Import, OnStored
-from recalld._duplex import AsyncDuplex, Duplex, each
+from recalld._duplex import Duplex, each
 from recalld._errors import RecalldError
 from recalld.v1.async_calls import AsyncCalls
 from recalld.v1.calls import Calls
@@ -51,8 +51,8 @@ class AsyncClient(AsyncCalls):
         timeout: float | None = None,
     ) -> int:
         """As `Client.bulk_ingest`, for plain and asynchronous iterators alike."""
-        duplex = AsyncDuplex(self, "BulkIngest", timeout)
-        job, responses = Import(duplex, on_stored), duplex.responses()
+        duplex = Duplex(self, "BulkIngest", timeout)
+        job, responses = Import(duplex, on_stored), each(duplex.responses())
         try:
             async for batch in each(batches):
                 if job.offer(batch):

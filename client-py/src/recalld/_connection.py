@@ -72,8 +72,6 @@ class Settings:
     def _attempts(self, request: Message, reads: bool, timeout: float | None) -> Attempts:
         return Attempts(request, reads, self._timeout if timeout is None else timeout, self._retries)
 
-
-class Connection(Settings):
     @cached_property
     def _channel(self) -> grpc.Channel:
         channel: grpc.Channel = self._address.channel(grpc)
@@ -83,6 +81,13 @@ class Connection(Settings):
     def _stub(self) -> Any:
         return _new_stub(self._channel)
 
+    def _close(self) -> None:
+        self._channel.close()
+        if self._daemon:
+            self._daemon.stop()
+
+
+class Connection(Settings):
     def _call(
         self, name: str, kind: type[Message], arguments: Mapping[str, Any], *, reads: bool, gives: type[Response]
     ) -> Response:
@@ -100,9 +105,7 @@ class Connection(Settings):
 
     def close(self) -> None:
         """Ends the calls under way, and stops the daemon if `local` started it."""
-        self._channel.close()
-        if self._daemon:
-            self._daemon.stop()
+        self._close()
 
     def __enter__(self) -> Self:
         return self
@@ -118,7 +121,7 @@ class AsyncConnection(Settings):
         return {}
 
     @property
-    def _stub(self) -> Any:
+    def _async_stub(self) -> Any:
         loop = asyncio.get_running_loop()
         if loop not in self._channels:
             for closed in [it for it in list(self._channels) if it.is_closed()]:
@@ -134,7 +137,7 @@ class AsyncConnection(Settings):
         return response
 
     async def _send(self, name: str, request: Message, reads: bool, timeout: float | None) -> Any:
-        call, attempts = getattr(self._stub, name), self._attempts(request, reads, timeout)
+        call, attempts = getattr(self._async_stub, name), self._attempts(request, reads, timeout)
         while True:
             try:
                 return await call(request, timeout=attempts.time_left(), metadata=self._metadata)
@@ -146,8 +149,7 @@ class AsyncConnection(Settings):
         """Ends the calls under way on this loop, and stops the daemon if `local` started it."""
         if opened := self._channels.pop(asyncio.get_running_loop(), None):
             await opened[0].close(None)
-        if self._daemon:
-            await asyncio.to_thread(self._daemon.stop)
+        await asyncio.to_thread(self._close)
 
     async def __aenter__(self) -> Self:
         return self

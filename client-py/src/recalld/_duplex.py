@@ -1,4 +1,8 @@
-"""Calls that stream both ways. Requests wait in a queue, so that sending never blocks."""
+"""Calls that stream both ways. Requests wait in a queue, so that sending never blocks.
+
+Both clients make them on gRPC's blocking channel. If a write crosses the daemon's refusal, asyncio's channel reports
+"Internal error from Core" in place of the status.
+"""
 
 import asyncio
 import math
@@ -10,21 +14,18 @@ import grpc
 from google.protobuf.message import Message
 
 from recalld import _errors
-from recalld._connection import AsyncConnection, Connection
+from recalld._connection import Settings
 
 T = TypeVar("T")
 
 
-def _limit(timeout: float | None) -> float | None:
-    return None if timeout == math.inf else timeout
-
-
 class Duplex:
-    def __init__(self, client: Connection, name: str, timeout: float | None) -> None:
+    def __init__(self, client: Settings, name: str, timeout: float | None) -> None:
         self._client = client
         self._outbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         requests = iter(self._outbox.get, None)
-        self._call = getattr(client._stub, name)(requests, timeout=_limit(timeout), metadata=client._metadata)
+        limit = None if timeout == math.inf else timeout
+        self._call = getattr(client._stub, name)(requests, timeout=limit, metadata=client._metadata)
 
     def send(self, request: Message | None) -> None:
         """`None` closes this side."""
@@ -42,39 +43,6 @@ class Duplex:
         self._call.cancel()
         # gRPC's sending thread waits on the queue.
         self.send(None)
-
-
-class AsyncDuplex:
-    def __init__(self, client: AsyncConnection, name: str, timeout: float | None) -> None:
-        self._client = client
-        self._outbox: asyncio.Queue[Message | None] = asyncio.Queue()
-        self._call = getattr(client._stub, name)(timeout=_limit(timeout), metadata=client._metadata)
-        self._writer = asyncio.ensure_future(self._write())
-
-    async def _write(self) -> None:
-        try:
-            while (request := await self._outbox.get()) is not None:
-                await self._call.write(request)
-            await self._call.done_writing()
-        except (grpc.RpcError, asyncio.InvalidStateError):
-            pass  # The call has ended, and `responses` says why.
-
-    def send(self, request: Message | None) -> None:
-        """`None` closes this side."""
-        self._outbox.put_nowait(request)
-
-    async def responses(self) -> AsyncIterator[Any]:
-        try:
-            async for response in self._call:
-                yield response
-        except grpc.RpcError as failure:
-            raise _errors.of_failure(failure, self._client.address) from None
-        finally:
-            self.cancel()
-
-    def cancel(self) -> None:
-        self._call.cancel()
-        self._writer.cancel()
 
 
 async def each(source: Iterable[T] | AsyncIterable[T]) -> AsyncIterator[T]:

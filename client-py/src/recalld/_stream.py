@@ -1,6 +1,7 @@
 """Recall while text is being written."""
 
 import asyncio
+import contextlib
 import queue
 import threading
 import weakref
@@ -10,22 +11,32 @@ from typing import Any, TypeAlias, TypeVar
 from typing_extensions import Self
 
 from recalld import _requests, v1
-from recalld._connection import AsyncConnection, Connection
-from recalld._duplex import AsyncDuplex, Duplex, each
+from recalld._connection import Settings
+from recalld._duplex import Duplex, each
 from recalld._errors import RecalldError
 
 Token = TypeVar("Token")
 Event: TypeAlias = v1.Push | v1.Withdrawal
-# The last entry is `None`, or the error that ended the stream.
-_Inbox: TypeAlias = "queue.SimpleQueue[Event | RecalldError | None] | asyncio.Queue[Event | RecalldError | None]"
+# A stream's last entry is `None`, or the error that ended it.
+_Entry: TypeAlias = Event | RecalldError | None
 OnError: TypeAlias = Callable[[RecalldError], object]
 
 
 class _Stream:
-    def __init__(self, duplex: Duplex | AsyncDuplex, inbox: _Inbox, options: v1.StreamOptions) -> None:
-        self._duplex, self._inbox = duplex, inbox
+    def __init__(
+        self,
+        client: Settings,
+        arguments: Mapping[str, Any],
+        inbox: queue.SimpleQueue[_Entry] | asyncio.Queue[_Entry],
+        deliver: Callable[[_Entry], object],
+    ) -> None:
+        opening = v1.RecallStreamRequest(open=_requests.build(v1.StreamOptions, arguments))
+        self._duplex, self._inbox = Duplex(client, "RecallStream", arguments["timeout"]), inbox
         self._is_open, self._has_ended = True, False
-        duplex.send(v1.RecallStreamRequest(open=options))
+        self._duplex.send(opening)
+        # The thread does not hold the stream, so one that is dropped unclosed is collected, and its call ended.
+        threading.Thread(target=_read, args=(self._duplex, deliver), name="recalld-stream", daemon=True).start()
+        weakref.finalize(self, self._duplex.cancel)
 
     @property
     def is_finished(self) -> bool:
@@ -62,7 +73,7 @@ class _Stream:
         if not self._has_ended:
             self._duplex.send(step)
 
-    def _take(self, entry: Event | RecalldError | None) -> Event | None:
+    def _take(self, entry: _Entry) -> Event | None:
         if self._has_ended:
             return None
         self._has_ended = entry is None or isinstance(entry, RecalldError)
@@ -88,23 +99,9 @@ class _Stream:
 class RecallStream(_Stream):
     """An open RecallStream call. Iterating waits for each event, until the stream ends."""
 
-    def __init__(self, client: Connection, arguments: Mapping[str, Any]) -> None:
-        options = _requests.build(v1.StreamOptions, arguments)
-        duplex = Duplex(client, "RecallStream", arguments["timeout"])
-        self._events: queue.SimpleQueue[Event | RecalldError | None] = queue.SimpleQueue()
-        super().__init__(duplex, self._events, options)
-        threading.Thread(target=self._read, args=(duplex, self._events), name="recalld-stream", daemon=True).start()
-        weakref.finalize(self, duplex.cancel)
-
-    @staticmethod
-    def _read(duplex: Duplex, inbox: _Inbox) -> None:
-        try:
-            for response in duplex.responses():
-                _deliver(response, inbox)
-        except RecalldError as error:
-            inbox.put_nowait(error)
-        finally:
-            inbox.put_nowait(None)
+    def __init__(self, client: Settings, arguments: Mapping[str, Any]) -> None:
+        self._events = queue.SimpleQueue[_Entry]()
+        super().__init__(client, arguments, self._events, self._events.put)
 
     def __iter__(self) -> Iterator[Event]:
         while not self._has_ended:
@@ -144,22 +141,15 @@ class RecallStream(_Stream):
 class AsyncRecallStream(_Stream):
     """A `RecallStream` for asyncio."""
 
-    def __init__(self, client: AsyncConnection, arguments: Mapping[str, Any]) -> None:
-        options = _requests.build(v1.StreamOptions, arguments)
-        duplex = AsyncDuplex(client, "RecallStream", arguments["timeout"])
-        self._events: asyncio.Queue[Event | RecalldError | None] = asyncio.Queue()
-        super().__init__(duplex, self._events, options)
-        weakref.finalize(self, _cancel, asyncio.ensure_future(self._read(duplex, self._events)))
+    def __init__(self, client: Settings, arguments: Mapping[str, Any]) -> None:
+        loop, events = asyncio.get_running_loop(), asyncio.Queue[_Entry]()
 
-    @staticmethod
-    async def _read(duplex: AsyncDuplex, inbox: _Inbox) -> None:
-        try:
-            async for response in duplex.responses():
-                _deliver(response, inbox)
-        except RecalldError as error:
-            inbox.put_nowait(error)
-        finally:
-            inbox.put_nowait(None)
+        def deliver(entry: _Entry) -> None:
+            with contextlib.suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(events.put_nowait, entry)
+
+        self._events = events
+        super().__init__(client, arguments, events, deliver)
 
     async def __aiter__(self) -> AsyncIterator[Event]:
         while not self._has_ended:
@@ -191,18 +181,18 @@ class AsyncRecallStream(_Stream):
         self.close()
 
 
-def _deliver(response: v1.RecallStreamResponse, inbox: _Inbox) -> None:
-    if kind := response.WhichOneof("event"):
-        inbox.put_nowait(getattr(response, kind))
+def _read(duplex: Duplex, deliver: Callable[[_Entry], object]) -> None:
+    try:
+        for response in duplex.responses():
+            if kind := response.WhichOneof("event"):
+                deliver(getattr(response, kind))
+    except RecalldError as error:
+        deliver(error)
+    finally:
+        deliver(None)
 
 
 def _report(error: RecalldError, on_error: OnError | None) -> None:
     if on_error is None:
         raise error
     on_error(error)
-
-
-def _cancel(reader: "asyncio.Future[None]") -> None:
-    """The collector may call this from any thread, and after the loop has closed."""
-    if not reader.get_loop().is_closed():
-        reader.get_loop().call_soon_threadsafe(reader.cancel)
