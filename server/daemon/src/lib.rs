@@ -13,4 +13,5 @@ mod remote;
 mod serve;
 pub mod startup;
 mod telemetry;
+pub mod transcript;
 mod wire;
