@@ -1,10 +1,13 @@
 //! When the upstream, the key or memory itself is the trouble.
 
-use std::net::{Shutdown, TcpListener};
+use std::{
+    collections::HashSet,
+    net::{Shutdown, TcpListener},
+};
 
 use serde_json::json;
 
-use super::rig::{CHAT, Rig, Wire, chat, next_chunk};
+use super::rig::{CHAT, Rig, Wire, chat, completion, next_chunk};
 use crate::{
     harness::{new_user, recalld, wait_for},
     shorthand::column,
@@ -25,7 +28,7 @@ fn an_upstream_that_hangs_up_is_a_502_in_the_apis_own_shape_and_no_failure_is_st
         assert_eq!((status, &error["type"], &error["error"]["type"]), (502, &kind, &json!("api_error")));
     }
     let mut caller = send(CHAT);
-    caller.call().answer("500 Internal Server Error", &super::rig::completion("Noted.").to_string());
+    caller.call().answer("500 Internal Server Error", &completion("Noted.").to_string());
     assert_eq!(caller.response().status(), 500);
     assert!(rig.sessions(&user).is_empty());
 }
@@ -122,4 +125,22 @@ fn a_stream_under_way_at_shutdown_ends_and_is_stored() {
     assert!(wait_for("the daemon to exit", || rig.daemon.exit_status()).success());
     rig.daemon.restart();
     assert_eq!(rig.sessions("ana"), [[FACT, "Noted."]]);
+}
+
+#[test]
+fn requests_go_through_an_overloaded_daemon_on_connections_that_are_kept() {
+    let rig = Rig::start(|command| _ = command.args(["--max-calls", "1"]));
+    let (request, mut connections, mut calls) = (chat(&[&QUESTION.repeat(50)]).to_string(), HashSet::new(), 0);
+    wait_for("a context to be shed and a connection to be used again", || {
+        let send = |_| rig.send(&format!("POST {CHAT}"), &[("x-recalld-user", &new_user())], request.as_bytes());
+        for mut caller in Vec::from_iter((0..8).map(send)) {
+            let call = caller.call();
+            connections.insert(call.connection.peer_addr().unwrap());
+            calls += 1;
+            call.answer("200 OK", "{}");
+            assert_eq!(caller.response().status(), 200);
+        }
+        let metrics = rig.daemon.http("GET", "/metrics", &[], b"").unwrap().1;
+        (metrics.as_str().unwrap().contains(r#"context="overloaded""#) && connections.len() < calls).then_some(())
+    });
 }
