@@ -13,10 +13,15 @@ import { MemoryServiceDefinition } from "./gen/recalld/v1/service.js";
 import { onAbort } from "./signal.js";
 
 const CONNECT_MS = 5000;
+/** The system's own words, within those of grpc-js. */
+const SOCKET_ERROR = /Last error: (?:Error: )?(.+?)\.?(?: Resolution note.*)?\)$/s;
 const HEALTH = "/grpc.health.v1.Health/Check";
 
 export const pathOf = (method: { name: string }) => `/${MemoryServiceDefinition.fullName}/${method.name}`;
 export const asBuffer = (bytes: Uint8Array) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+
+/** grpc-js misses a cancellation in the same tick as the call's start, and leaves the call open at the daemon. */
+export const cancel = (call: { cancel(): void }): void => void setImmediate(() => call.cancel());
 
 /** A call that could not be sent, since there was no connection. */
 export class Unreachable extends ConnectionError {
@@ -54,7 +59,7 @@ export class Connection {
       if (channel.getChannel().getConnectivityState(false) === connectivityState.READY) return channel;
       const timedOut = error instanceof DeadlineExceededError;
       if (timedOut && Date.now() >= deadline - 1) throw error;
-      const why = timedOut ? "it did not answer" : (/\((.*)\)$/s.exec(error.message)?.[1] ?? error.message);
+      const why = timedOut ? "it did not answer" : (SOCKET_ERROR.exec(error.message)?.[1] ?? error.message);
       const message = `cannot reach recalld at ${this.#address}; is the daemon down? Start it with \`recalld serve\``;
       throw new Unreachable("UNAVAILABLE", `${message} (${why})`);
     }
@@ -74,11 +79,11 @@ export class Connection {
         unwatch();
         // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- the caller chose it
         reject(reason);
-        call.cancel();
+        cancel(call);
       });
       const done = (error: ServiceError | null, response?: Buffer) => {
         unwatch();
-        if (error) reject(this.failure(error));
+        if (error) reject(error.code === status.DEADLINE_EXCEEDED ? this.timedOut() : this.failure(error));
         else resolve(response ?? Buffer.alloc(0));
       };
       const call = channel.makeUnaryRequest(
@@ -108,7 +113,6 @@ export class Connection {
   failure({ code, details: message, metadata }: ServiceError): RecalldError {
     const details = detailsOf(metadata);
     if (details.reason) return errorOf(code, message, details);
-    if (code === status.DEADLINE_EXCEEDED) return this.timedOut();
     // grpc-js gives these two for some of the ways in which a socket breaks.
     const broke = (code === status.CANCELLED || code === status.INTERNAL) && this.#state() !== connectivityState.READY;
     if (code !== status.UNAVAILABLE && !broke) return errorOf(code, message);

@@ -2,7 +2,7 @@
 
 import type { ClientDuplexStream, ServiceError } from "@grpc/grpc-js";
 
-import { asBuffer, type Connection, pathOf } from "./connection.js";
+import { asBuffer, cancel, type Connection, pathOf } from "./connection.js";
 import type { Method } from "./request.js";
 
 /** Wakes whoever waits for something to change. Unlike `Promise.race`, it holds nothing for a promise that stays pending. */
@@ -81,7 +81,7 @@ export class Duplex<Response> {
     this.outcome = outcome;
     this.#unwatch();
     this.#early.length = 0;
-    if (this.#call) this.#call.cancel();
+    if (this.#call) cancel(this.#call);
     else this.#connecting.abort();
     this.#bell.ring();
   }

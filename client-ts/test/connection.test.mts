@@ -66,8 +66,8 @@ test("a client with TLS or a socket, and a key, outlives its daemon", async (t) 
   const reader = new Client(`unix:${socket}`, { apiKey });
   assert.equal((await all(reader.list(ana))).length, 1);
   await daemon.kill();
-  await assert.rejects(reader.getSettings(ana), /is the daemon down/);
-  const again = await startDaemon(flags, data);
+  await assert.rejects(reader.getSettings(ana), /is the daemon down.*\(connect ECONNREFUSED [^(]*\/s\)$/);
+  const again = await startDaemon([...flags, "--stream-idle-seconds", "1"], data);
   t.after(again.kill);
   assert.equal((await all(reader.list(ana))).length, 1);
 
@@ -75,6 +75,10 @@ test("a client with TLS or a socket, and a key, outlives its daemon", async (t) 
     await assert.rejects(reader.remember("I keep wasps.", ana), PermissionDeniedError);
     await assert.rejects(all(reader.bulkIngest([ana])), PermissionDeniedError);
     await assert.rejects(new Client(`unix://${socket}`).getSettings(ana), UnauthenticatedError);
+  });
+
+  await t.test("a stream that the daemon ends for silence says so", async () => {
+    await assert.rejects(all(reader.recallStream(ana)), { name: "DeadlineExceededError", message: /sent nothing/ });
   });
 
   await t.test("the address, the key and the authority come from the environment", async () => {
@@ -99,7 +103,7 @@ test("a proxy variable does not divert loopback traffic", async (t) => {
   assert.equal(diverted, 0);
 });
 
-test("ESM and CommonJS load the same classes, and an idle client lets the process end", async () => {
+test("ESM and CommonJS load the same classes, and neither an idle client nor a closed stream holds the process", async () => {
   const script = `
     import { createRequire } from "node:module";
     import { Client, RecalldError } from "recalld";
@@ -108,6 +112,11 @@ test("ESM and CommonJS load the same classes, and an idle client lets the proces
     const client = new Client();
     await client.getSettings({ userId: "ana" });
     for await (const _ of client.bulkIngest([{ userId: "ana" }]));
+    for (let ticks = 0; ticks < 10; ticks++) {
+      const stream = client.recallStream({ userId: "ana" });
+      for (let n = 0; n < ticks; n++) await null;
+      stream.close();
+    }
     await new Client("${nowhere()}").getSettings({ userId: "ana" }).catch(() => {});
     console.log(require("recalld").RecalldError === RecalldError, require("recalld/ai").recalldMiddleware === recalldMiddleware);`;
   assert.equal(await node(["--input-type=module", "-e", script]), "true true\n");

@@ -65,7 +65,7 @@ export async function all<T>(values: AsyncIterable<T>) {
 
 /** Runs Node in the package's folder until it exits by itself, and gives what it printed. */
 export async function node(args: string[], env: Record<string, string> = {}, input = "") {
-  const options = { cwd: PACKAGE, env: { ...process.env, RECALLD_SERVER: address, ...env }, timeout: 300_000 };
+  const options = { cwd: PACKAGE, env: { ...process.env, RECALLD_SERVER: address, ...env }, timeout: 120_000 };
   const running = run(process.execPath, args, options);
   running.child.stdin?.end(input);
   return (await running).stdout;
