@@ -17,7 +17,7 @@ services:
 
   litellm:
     image: ghcr.io/berriai/litellm:main-stable
-    command: [--model, openai/gpt-4o-mini, --port, "4000", --telemetry, "False"]
+    command: [--model, openai/gpt-4o-mini, --port, "4000"]
     environment:
       OPENAI_API_KEY: ${OPENAI_API_KEY:?set it to the provider's key}
       LITELLM_LOCAL_MODEL_COST_MAP: "True"

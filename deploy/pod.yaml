@@ -49,7 +49,7 @@ spec:
         - {name: tmp, mountPath: /tmp}
     - name: litellm
       image: ghcr.io/berriai/litellm:main-stable
-      args: [--model, openai/gpt-4o-mini, --host, 127.0.0.1, --port, "4000", --telemetry, "False"]
+      args: [--model, openai/gpt-4o-mini, --host, 127.0.0.1, --port, "4000"]
       env:
         - {name: LITELLM_LOCAL_MODEL_COST_MAP, value: "True"}
         - name: OPENAI_API_KEY

@@ -146,6 +146,7 @@ fn no_key_a_wrong_key_a_weak_key_and_another_tenants_key_get_nothing() {
     for (key, status) in [("", 401), (wrong.as_str(), 401), (&writer, 403), (&owner, 200)] {
         assert_eq!(daemon.http("GET", "/metrics", &[("x-recalld-key", key)], b"").unwrap().0, status);
     }
+    assert_eq!(daemon.http("POST", "/v1/ingest", &[], &vec![b' '; 20 << 20]).unwrap().0, 401);
     for probe in ["/livez", "/readyz"] {
         assert_eq!(daemon.http("GET", probe, &[("host", "10.1.2.3:7707")], b"").unwrap().0, 200);
     }

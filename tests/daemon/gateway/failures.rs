@@ -37,17 +37,25 @@ fn an_upstream_that_hangs_up_is_a_502_in_the_apis_own_shape_and_no_failure_is_st
 fn a_key_is_needed_a_reading_one_stores_nothing_and_none_goes_upstream() {
     let rig = Rig::start(|_| {});
     rig.daemon.remember(&json!({"user_id": "ana"}), json!({"content": FACT}));
-    let [reader, admin, foreign] =
-        [("read", "default"), ("admin", "default"), ("write", "other")].map(|(right, tenant)| {
-            let mut command = recalld();
-            command
-                .args(["key", "create", "--right", right, "--tenant", tenant, "--data-dir"])
-                .arg(rig.daemon.data_dir());
-            String::from_utf8(command.output().unwrap().stdout).unwrap().trim().to_owned()
-        });
-    let bearer = format!("Bearer {reader}");
-    let mut caller = rig.send("GET /v1/models", &[("authorization", &bearer)], b"");
-    assert!(caller.response().status() == 401 && caller.calls.try_recv().is_err());
+    let [reader, admin, foreign] = [("default", "read"), ("default", "admin"), ("other", "write")]
+        .map(|(tenant, right)| rig.daemon.new_key(tenant, right));
+    let (bearer, wrong) = (format!("Bearer {reader}"), format!("rcld_{}", "0".repeat(64)));
+    let asked = json!([{"role": "user", "content": QUESTION}]);
+    for (path, field) in
+        [(CHAT, "messages"), ("/v1/messages", "messages"), ("/v1/responses", "input"), ("/v1/models", "input")]
+    {
+        let request = json!({"model": "m", field: asked});
+        for key in [("accept", "*/*"), ("authorization", &bearer), ("x-recalld-key", &wrong)] {
+            let mut caller =
+                rig.send(&format!("POST {path}"), &[("x-recalld-user", "ana"), key], request.to_string().as_bytes());
+            assert!(caller.response().status() == 401 && caller.calls.try_recv().is_err(), "{path} {key:?}");
+        }
+        let tells = |key| {
+            let passed = rig.exchange(path, &[("x-recalld-user", "ana"), ("x-recalld-key", key)], &request, &json!({}));
+            passed.json().to_string().contains(FACT)
+        };
+        assert_eq!((tells(&reader), tells(&foreign)), (path != "/v1/models", false), "{path}");
+    }
 
     let headers =
         [("x-recalld-user", "ana"), ("x-recalld-key", &reader), ("authorization", &bearer), ("x-api-key", "sk-theirs")];
@@ -65,8 +73,8 @@ fn a_key_is_needed_a_reading_one_stores_nothing_and_none_goes_upstream() {
     let metrics = as_admin("GET", "/metrics", b"");
     for line in [
         r#"recalld_gateway_ingests_total{outcome="read_only"} 1"#,
-        r#"recalld_gateway_requests_total{api="chat",context="added"} 1"#,
-        r#"recalld_gateway_added_seconds_count{api="chat"} 2"#,
+        r#"recalld_gateway_requests_total{api="chat",context="added"} 2"#,
+        r#"recalld_gateway_added_seconds_count{api="chat"} 4"#,
     ] {
         assert!(metrics.as_str().unwrap().contains(line), "{line}");
     }

@@ -36,26 +36,25 @@ pub(crate) fn guard(doors: Router, daemon: &Arc<Daemon>, bearer: Bearer) -> Rout
     doors.layer(middleware::from_fn_with_state((Arc::clone(daemon), bearer), gate))
 }
 
-async fn gate(State((daemon, bearer)): State<(Arc<Daemon>, Bearer)>, request: Request, next: Next) -> Response {
+async fn gate(State((daemon, bearer)): State<(Arc<Daemon>, Bearer)>, mut request: Request, next: Next) -> Response {
     let _under_way = daemon.shutdown.hold();
-    let protocol = json::Protocol::of(request.headers());
-    match admit(daemon, bearer, request).await {
-        Ok(request) => next.run(request).await,
+    match admit(daemon, bearer, &mut request).await {
+        Ok(()) => next.run(request).await,
         Err(status) => {
             crate::telemetry::metrics::refused(&status);
-            protocol.refusal(status)
+            json::refuse(request, status)
         }
     }
 }
 
-async fn admit(daemon: Arc<Daemon>, bearer: Bearer, mut request: Request) -> Result<Request, Status> {
+async fn admit(daemon: Arc<Daemon>, bearer: Bearer, request: &mut Request) -> Result<(), Status> {
     let key = key(request.headers(), bearer).map(key_file::digest);
     let caller = daemon.keys.caller(key).ok_or_else(|| match (key, bearer) {
         (Some(_), _) => bad_key(),
         (None, Bearer::Ours) => no_key("`authorization: Bearer KEY`, or set RECALLD_API_KEY for a client"),
         (None, Bearer::Providers) => no_key("`x-recalld-key: KEY`"),
     })?;
-    if caller.key.is_none() && !origin::is_a_local_program(&request) {
+    if caller.key.is_none() && !origin::is_a_local_program(request) {
         let problem = "the Host or Origin header is foreign; call localhost, or give the daemon API keys";
         return Err(status::because(ErrorReason::ForeignOrigin, problem));
     }
@@ -63,10 +62,11 @@ async fn admit(daemon: Arc<Daemon>, bearer: Bearer, mut request: Request) -> Res
     let admitted = Admitted::new(daemon, caller, Arc::clone(&ticket), span);
     if bearer == Bearer::Providers {
         request.extensions_mut().insert(admitted);
-        return Ok(request);
+    } else {
+        request.extensions_mut().insert(admitted.service().await);
+        *request.body_mut() = ticket.metered(std::mem::take(request.body_mut()));
     }
-    request.extensions_mut().insert(admitted.service().await);
-    Ok(request.map(|body| ticket.metered(body)))
+    Ok(())
 }
 
 fn key(headers: &HeaderMap, bearer: Bearer) -> Option<&[u8]> {

@@ -87,7 +87,7 @@ impl Gateway {
                 count(why);
                 return Ok(self.relay(self.call(head, Read::Whole(sent)).await?, None));
             }
-            None => return Ok(json::unknown_path(HeaderMap::new()).await),
+            None => return Ok(json::error(&tonic::Status::not_found(json::NO_SUCH_CALL))),
         };
 
         let found = if prompt.spot.is_some() { self.memory.context(&admitted, &prompt).await } else { Err("no_turn") };

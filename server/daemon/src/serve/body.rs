@@ -1,5 +1,7 @@
 //! Reads the body of an HTTP request, up to the limit.
 
+use std::time::Duration;
+
 use axum::{extract::Request, http::header};
 use futures_util::StreamExt;
 use recalld_core::{invalid::Invalid, limits};
@@ -9,6 +11,14 @@ use crate::wire::status;
 
 /// Most clients read no answer until they have sent it all, so this much of a refused body is read and dropped.
 const MOST_DRAINED: usize = 8 * limits::REQUEST.max;
+const LONGEST_DRAIN: Duration = Duration::from_secs(10);
+
+/// Reads and drops a body in the background. Left unread, it would close the connection under a client that is still
+/// sending, or that has just put it back in its pool.
+pub(super) fn discard(request: Request) {
+    let mut chunks = request.into_body().into_data_stream();
+    tokio::spawn(tokio::time::timeout(LONGEST_DRAIN, async move { while let Some(Ok(_)) = chunks.next().await {} }));
+}
 
 pub(crate) async fn bytes(request: Request) -> Result<Vec<u8>, Status> {
     let check = |size| limits::REQUEST.check("body", size).map_err(status::invalid);

@@ -69,26 +69,22 @@ pub(crate) fn error(status: &Status) -> Response {
     (advice, reply(http, &body)).into_response()
 }
 
-/// How a request is to be answered.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Protocol {
-    Grpc,
-    Json,
+/// Answers a request that will not be read, in its own protocol.
+pub(crate) fn refuse(request: Request, status: Status) -> Response {
+    if is_grpc(request.headers()) {
+        return status.into_http::<Body>();
+    }
+    body::discard(request);
+    error(&status)
 }
 
-impl Protocol {
-    pub fn of(headers: &HeaderMap) -> Self {
-        let kind = headers.get(header::CONTENT_TYPE);
-        if kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc")) { Self::Grpc } else { Self::Json }
-    }
-
-    pub fn refusal(self, status: Status) -> Response {
-        if self == Self::Grpc { status.into_http::<Body>() } else { error(&status) }
-    }
+fn is_grpc(headers: &HeaderMap) -> bool {
+    headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
 }
 
-pub(crate) async fn unknown_path(headers: HeaderMap) -> Response {
-    let protocol = Protocol::of(&headers);
-    let code = if protocol == Protocol::Grpc { Code::Unimplemented } else { Code::NotFound };
-    protocol.refusal(Status::new(code, "there is no such call; in JSON they are POST /v1/ingest, /v1/recall and so on"))
+pub(crate) const NO_SUCH_CALL: &str = "there is no such call; in JSON they are POST /v1/ingest, /v1/recall and so on";
+
+pub(super) async fn unknown_path(request: Request) -> Response {
+    let code = if is_grpc(request.headers()) { Code::Unimplemented } else { Code::NotFound };
+    refuse(request, Status::new(code, NO_SUCH_CALL))
 }
