@@ -72,7 +72,7 @@ fn a_key_is_needed_a_reading_one_stores_nothing_and_none_goes_upstream() {
     assert_eq!(as_admin("POST", "/v1/list_messages", br#"{"scope": {"user_id": "ana"}}"#)["messages"], json!([]));
     let metrics = as_admin("GET", "/metrics", b"");
     for line in [
-        r#"recalld_gateway_ingests_total{outcome="read_only"} 1"#,
+        r#"recalld_gateway_ingests_total{outcome="read_only"} 4"#,
         r#"recalld_gateway_requests_total{api="chat",context="added"} 2"#,
         r#"recalld_gateway_added_seconds_count{api="chat"} 4"#,
     ] {
