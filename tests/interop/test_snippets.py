@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["docs/python.md"]
+PAGES = ["README.md", "docs/python.md"]
 BLOCK = re.compile(r"^(<!-- not run -->\s*)?```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LANGUAGES = {"python": "py", "py": "py", "js": "mjs", "javascript": "mjs", "sh": "sh", "bash": "sh"}
 RUNNERS = {"py": [sys.executable], "mjs": ["node"], "sh": ["bash", "-euo", "pipefail"]}
