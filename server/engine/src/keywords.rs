@@ -15,26 +15,18 @@ static ENGLISH: LazyLock<FxHashSet<Term>> = LazyLock::new(|| listed(include_str!
 /// Apart, since reading it loads the segmenter's dictionary.
 static CHINESE: LazyLock<FxHashSet<Term>> = LazyLock::new(|| listed(include_str!("../data/common-words.zh.txt")));
 
-/// A text's distinct terms, by how much they tell.
-#[derive(Default)]
+/// A text's distinct terms, without the common ones.
 pub(crate) struct Keywords {
     pub telling: FxHashSet<Term>,
-    pub common: FxHashSet<Term>,
     /// Neighbouring Chinese characters, which match where the segmenter cut two texts differently.
     pub pairs: FxHashSet<Term>,
 }
 
 impl Keywords {
     pub fn of(text: &str) -> Self {
-        let (mut keywords, has_chinese) = (Self::default(), text.contains(is_han));
-        for term in terms(text) {
-            match (ENGLISH.contains(&term) || (has_chinese && CHINESE.contains(&term)), term.is_pair()) {
-                (false, false) => keywords.telling.insert(term),
-                (true, false) => keywords.common.insert(term),
-                (false, true) => keywords.pairs.insert(term),
-                (true, true) => continue,
-            };
-        }
-        keywords
+        let has_chinese = text.contains(is_han);
+        let is_common = |term: &Term| ENGLISH.contains(term) || (has_chinese && CHINESE.contains(term));
+        let (pairs, telling) = terms(text).into_iter().filter(|term| !is_common(term)).partition(|term| term.is_pair());
+        Self { telling, pairs }
     }
 }

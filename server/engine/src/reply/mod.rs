@@ -5,6 +5,8 @@
 
 mod citations;
 mod claims;
+mod comparison;
+mod particulars;
 mod support;
 
 use std::sync::Arc;
@@ -20,7 +22,7 @@ use recalld_core::{
     scope::Scope,
     text::{excerpt, sentences},
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use support::Support;
 
 use crate::{
@@ -69,14 +71,15 @@ impl Engine {
         }
         let reply = without_blocks(reply);
         let prose = prose(&reply);
-        let claims: Vec<_> = prose.iter().map(|sentence| claims::claim(sentence)).collect();
+        let claims = prose.iter().enumerate().filter_map(|(n, sentence)| Some((n, claims::claim(sentence)?)));
+        let mut claims: FxHashMap<_, _> = claims.take(MOST_CLAIMS + 1).collect();
         let too_many = |most, what| Invalid::new("reply", format!("has over {most} {what}; check it in parts"));
-        if claims.iter().flatten().count() > MOST_CLAIMS {
+        if claims.len() > MOST_CLAIMS {
             return Err(too_many(MOST_CLAIMS, "claims of what was said before").into());
         }
 
         let (mut flags, mut flagged) = (Vec::new(), FxHashSet::default());
-        for (sentence, claim) in prose.into_iter().zip(claims) {
+        for (n, sentence) in prose.into_iter().enumerate() {
             let quote = |start: usize| excerpt(sentence, start..start, QUOTE_BYTES).into_owned();
             let cited: Vec<_> = citations::citations(sentence).filter(|it| !flagged.contains(it.word)).collect();
             if !cited.is_empty() {
@@ -100,7 +103,7 @@ impl Engine {
                     Ok(())
                 })?;
             }
-            let (fault, newer) = match claim.map(|claim| self.support(scope, &claim)).transpose()? {
+            let (fault, newer) = match claims.remove(&n).map(|claim| self.support(scope, &claim)).transpose()? {
                 None | Some(Support::Holds) => continue,
                 Some(Support::None) => (Fault::UnsupportedClaim, None),
                 Some(Support::Outdated(hit)) => (Fault::OutdatedClaim, hit.replacement),

@@ -12,7 +12,6 @@ use std::{collections::VecDeque, sync::Arc};
 use jiff::{Timestamp, tz::TimeZone};
 use recalld_core::{
     context::{Block, Language, tokens},
-    head::add_scaled,
     hit::Hit,
     id::ItemId,
     invalid::Invalid,
@@ -22,7 +21,6 @@ use recalld_core::{
     model::Side,
     scope::Scope,
     settings::Strength,
-    vector::normalised,
 };
 use recalld_store::Revision;
 use told::Told;
@@ -39,8 +37,6 @@ use crate::{
 
 /// Only a window's best few memories can be pushed, so that dwelling on a subject does not bring up all that is near it.
 const BEST_FEW: usize = 3;
-/// A window's share of the theme, against the windows before it.
-const NEWEST: f32 = 0.4;
 /// No line of a block fits in fewer tokens.
 const SHORTEST_LINE: usize = 24;
 const MOST_SOURCES: usize = 8;
@@ -110,8 +106,6 @@ pub struct Listener {
     unsent: VecDeque<Event>,
     /// The revision that `told` and `unsent` were last checked against.
     revision: Revision,
-    /// The vectors of the windows so far, the latest counting most.
-    theme: Vec<f32>,
     /// Searched again after a write, which may have come a moment too late for it.
     latest: Option<Phrase>,
 }
@@ -156,7 +150,7 @@ impl Engine {
             Ok(held.revision)
         })?;
         let (unsent, tokens_left) = (known.into_iter().map(Event::Withdrawal).collect(), options.token_budget);
-        Ok(Listener { options, told, tokens_left, unsent, revision, theme: Vec::new(), latest: None })
+        Ok(Listener { options, told, tokens_left, unsent, revision, latest: None })
     }
 
     /// Whether something that the stream has told has reached its expiry date.
@@ -167,7 +161,7 @@ impl Engine {
     /// Catches up with the user's writes, and searches `windows`. What comes of it is left in the listener's events.
     pub fn hear(&self, listener: &mut Listener, windows: &[String]) -> Result<()> {
         let is_spent = Block::new(Language::English, Default::default(), listener.tokens_left).left() < SHORTEST_LINE;
-        let mut phrases = self.phrases(listener, if is_spent { &[] } else { windows })?;
+        let mut phrases = self.phrases(if is_spent { &[] } else { windows })?;
         let pushed = self.read(&listener.options.scope.owner.clone(), |held| {
             let was_written = std::mem::replace(&mut listener.revision, held.revision) != held.revision;
             if was_written || self.has_expired(listener) {
@@ -180,32 +174,27 @@ impl Engine {
         self.count_uses(&listener.options.scope, &pushed)
     }
 
-    /// The trigger's [`SIGNALS`] for each candidate of each window, for fitting its weights. It pushes nothing.
-    pub fn trigger_signals(&self, listener: &mut Listener, window: &str) -> Result<Vec<(ItemId, Vec<f32>)>> {
-        let phrases = self.phrases(listener, &[window.to_owned()])?;
-        self.read(&listener.options.scope.owner, |held| {
-            let candidates = phrases.iter().flat_map(|phrase| self.candidates_for(phrase, &listener.options, held));
+    /// The trigger's [`SIGNALS`] for each candidate of a window, for fitting its weights. It pushes nothing.
+    pub fn trigger_signals(&self, options: &Listening, window: &str) -> Result<Vec<(ItemId, Vec<f32>)>> {
+        let phrases = self.phrases(&[window.to_owned()])?;
+        self.read(&options.scope.owner, |held| {
+            let candidates = phrases.iter().flat_map(|phrase| self.candidates_for(phrase, options, held));
             Ok(candidates.map(|candidate| (candidate.memory.id, candidate.signals.into())).collect())
         })
     }
 
     /// Embeds the windows that say anything, with no lock held.
-    fn phrases(&self, listener: &mut Listener, windows: &[String]) -> Result<Vec<Phrase>> {
+    fn phrases(&self, windows: &[String]) -> Result<Vec<Phrase>> {
         let read = windows.iter().map(|text| (text.as_str(), Keywords::of(text)));
         let (texts, keywords): (Vec<_>, Vec<_>) = read.filter(|(_, keywords)| !keywords.telling.is_empty()).unzip();
         let vectors = if texts.is_empty() { Vec::new() } else { self.models.embedder.embed(Side::Query, &texts)? };
-        let phrases = texts.into_iter().zip(keywords).zip(vectors).map(|((text, keywords), vector)| {
-            listener.theme.resize(vector.len(), 0.0);
-            listener.theme.iter_mut().for_each(|component| *component *= 1.0 - NEWEST);
-            add_scaled(&mut listener.theme, &vector, NEWEST);
-            Phrase::new(text, keywords, &vector, &normalised(listener.theme.clone()), &self.fitted)
-        });
-        Ok(phrases.collect())
+        let read = texts.into_iter().zip(keywords).zip(vectors);
+        Ok(read.map(|((text, keywords), vector)| Phrase::new(text, keywords, &vector, &self.fitted)).collect())
     }
 
     fn candidates_for<'a>(&self, phrase: &Phrase, options: &Listening, held: &'a Holdings) -> Vec<Candidate<'a>> {
         let now = self.clock.now();
-        phrase.candidates(held, &self.fitted, now, |entry, memory| match memory.status(now) {
+        phrase.candidates(held, &self.fitted, |entry, memory| match memory.status(now) {
             Status::Active => options.filter.passes(&options.scope.place, &entry.item),
             _ => options.current(held, memory, now).is_some(),
         })
@@ -216,9 +205,9 @@ impl Engine {
         let (options, settings, now) = (&listener.options, &held.account.settings, self.clock.now());
         let cut = match settings.strength {
             Strength::Off => return Vec::new(),
-            Strength::Light => 0.7,
-            Strength::Normal => 0.5,
-            Strength::Strong => 0.35,
+            Strength::Light => 0.6,
+            Strength::Normal => 0.4,
+            Strength::Strong => 0.25,
         };
         let mut candidates = self.candidates_for(phrase, options, held);
         candidates.retain(|candidate| candidate.relevance() >= options.min_relevance.unwrap_or(cut));

@@ -17,7 +17,7 @@ const ANYWHERE: usize = 160;
 /// A window has at most so many bytes before its own phrase, and takes in earlier sentences while it is very short.
 const LEAD_IN: usize = 96;
 const SHORTEST: usize = 32;
-/// With more windows than this waiting, those that the next one covers are left out.
+/// With more windows than this waiting, those that their neighbours cover are left out.
 const BEHIND: usize = 3;
 
 /// The latest text of a stream, and how far it has been searched.
@@ -71,9 +71,15 @@ impl Window {
         if with_rest {
             spans.extend(self.reach(self.text.len()));
         }
-        let is_covered = |n: usize| spans.get(n + 1).is_some_and(|next| next.start <= spans[n].start);
-        let due = (0..spans.len()).filter(|&n| spans.len() <= BEHIND || !is_covered(n));
-        due.map(|n| self.text[spans[n].clone()].to_owned()).collect()
+        let (mut due, mut covered) = (Vec::new(), 0);
+        for (n, span) in spans.iter().enumerate() {
+            let is_covered = spans.get(n + 1).is_some_and(|next| next.start <= span.start.max(covered));
+            if spans.len() <= BEHIND || !is_covered {
+                due.push(self.text[span.clone()].to_owned());
+                covered = span.end;
+            }
+        }
+        due
     }
 
     /// The window that ends at `end`, unless it would add no word to the last.
