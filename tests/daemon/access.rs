@@ -9,7 +9,11 @@ use recalld::proto::DESCRIPTORS;
 use serde_json::{Value, json};
 use tonic::Code;
 
-use crate::{harness::Daemon, shorthand::with};
+use crate::{
+    harness::Daemon,
+    mcp::outcome,
+    shorthand::{column, with},
+};
 
 /// In all that the owner stores, and in no request of the table.
 const SECRET: &str = "Zebedee";
@@ -28,6 +32,7 @@ enum Needs {
 enum Door {
     Json,
     Grpc,
+    Mcp,
 }
 
 fn scope() -> Value {
@@ -67,11 +72,33 @@ fn table(id: &Value) -> Vec<(&'static str, Needs, Value)> {
     ]
 }
 
+/// The same for each MCP tool.
+fn tools(id: &Value) -> Vec<(&'static str, Needs, Value)> {
+    vec![
+        ("recall", Needs::Reveals, json!({"query": QUESTION})),
+        ("list", Needs::Reveals, json!({})),
+        ("remember", Needs::Write, json!({"content": "My tortoise is called Shelly."})),
+        ("update", Needs::Write, json!({"id": id, "content": "I have no pet."})),
+        ("confirm", Needs::Write, json!({"id": id, "yes": false})),
+        ("forget", Needs::Write, json!({"ids": [id]})),
+    ]
+}
+
 fn ask(daemon: &Daemon, door: Door, key: Option<&str>, call: &str, request: &Value) -> Result<Value, (Code, String)> {
     let bearer = key.map(|key| format!("Bearer {key}"));
     let headers = Vec::from_iter(bearer.as_deref().map(|bearer| ("authorization", bearer)));
     match door {
         Door::Grpc => daemon.grpc_with(&headers, call, request.clone()).map_err(|it| (it.code(), it.message().into())),
+        Door::Mcp => match daemon.mcp("?user=ana", &headers, "tools/call", json!({"name": call, "arguments": request}))
+        {
+            // A tool's error has words, and no code.
+            (200, reply) => outcome(&reply).map(Value::from).map_err(|text| match text {
+                _ if text.contains("needs an API key with the right") => (Code::PermissionDenied, text),
+                _ if text.contains("Take the id from") => (Code::NotFound, text),
+                _ => (Code::Unknown, text),
+            }),
+            (_, error) => Err((Code::from(error["code"].as_i64().unwrap() as i32), error.to_string())),
+        },
         Door::Json => match daemon.http("POST", &format!("/v1/{call}"), &headers, request.to_string().as_bytes()) {
             Ok((200, reply)) => Ok(reply),
             refusal => {
@@ -116,6 +143,10 @@ fn no_key_a_wrong_key_a_weak_key_and_another_tenants_key_get_nothing() {
     let rows = || table(&id).into_iter().flat_map(|row| [(Door::Grpc, row.clone()), (Door::Json, row)]);
     // A stream has no JSON door.
     let rows = || rows().filter(|(door, (.., request))| *door == Door::Grpc || !request.is_array());
+    let rows = || rows().chain(tools(&id).into_iter().map(|row| (Door::Mcp, row)));
+    let (_, listed) = daemon.mcp("", &[("x-recalld-key", &reader)], "tools/list", json!({}));
+    let listed = BTreeSet::from_iter(column(&listed["result"]["tools"], "name"));
+    assert_eq!(listed, tools(&id).into_iter().map(|(tool, ..)| tool.to_owned()).collect());
 
     for (door, (call, needs, request)) in rows().filter(|(_, (_, needs, _))| *needs != Needs::Write) {
         let key = if needs == Needs::Admin { &owner } else { &reader };

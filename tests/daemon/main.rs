@@ -11,13 +11,22 @@ mod doors;
 mod eval;
 mod gateway;
 mod harness;
+#[cfg(unix)]
+mod home;
+#[cfg(unix)]
+mod hook;
 mod keys;
 mod listening;
+mod mcp;
+#[cfg(unix)]
+mod on_demand;
 mod operation;
 mod paging;
 mod privacy;
 mod refusals;
 mod scenarios;
+#[cfg(unix)]
+mod setup;
 mod shorthand;
 mod starting;
 #[cfg(unix)]

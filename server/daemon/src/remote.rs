@@ -26,7 +26,7 @@ pub(crate) struct Remote {
     pub server: String,
     /// The authority that signed the daemon's certificate, in PEM [default: the system's]
     #[arg(long, env = "RECALLD_TLS_CA", value_name = "FILE")]
-    tls_ca: Option<PathBuf>,
+    pub tls_ca: Option<PathBuf>,
 }
 
 #[derive(Clone)]
@@ -78,6 +78,11 @@ impl Remote {
     pub async fn connect(&self) -> anyhow::Result<Stub> {
         stub(self.channel().await?)
     }
+}
+
+/// The user whom a command names, or else the one who runs it.
+pub(crate) fn user(named: Option<String>) -> anyhow::Result<String> {
+    named.map_or_else(whoami::username, Ok).context("cannot tell your login name; give --user")
 }
 
 /// Makes calls over `channel` with the key in the environment, if there is one.

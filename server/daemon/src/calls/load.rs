@@ -5,7 +5,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
 use axum::body::Body;
@@ -31,6 +31,7 @@ pub(crate) struct Load {
     parked: Pool,
     reads: Lane,
     writes: Lane,
+    used: AtomicBool,
 }
 
 struct Lane {
@@ -85,10 +86,12 @@ impl Load {
             parked: Pool::new(MOST_PARKED, "bytes kept for streams"),
             reads: lane("reads under way"),
             writes: lane("writes under way"),
+            used: false.into(),
         }
     }
 
     pub fn admit(&self) -> Result<Arc<Ticket>, Status> {
+        self.used.store(true, Relaxed);
         Ok(Arc::new(Ticket { _open: self.open.take(1)?, bytes: self.bytes.clone(), bytes_held: 0.into() }))
     }
 
@@ -103,6 +106,12 @@ impl Load {
         let place = lane.places.take(1)?;
         let thread = Arc::clone(&lane.threads.free).acquire_owned().await.expect("it is never closed");
         Ok(Turn { _place: place, _thread: thread })
+    }
+
+    /// Whether any request has been open since this was last asked.
+    pub fn was_used(&self) -> bool {
+        let is_open = self.open.used() > 0;
+        self.used.swap(is_open, Relaxed) || is_open
     }
 
     /// How full each queue is.

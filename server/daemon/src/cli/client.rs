@@ -2,7 +2,7 @@
 
 use std::{pin::pin, time::Duration};
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use clap::Args;
 use tokio::runtime::Runtime;
 use tonic::{Response, Status};
@@ -11,7 +11,7 @@ use tonic_types::StatusExt;
 use super::terminal;
 use crate::{
     proto::Scope,
-    remote::{Remote, Stub},
+    remote::{self, Remote, Stub},
 };
 
 /// A call that takes longer is remarked on. It is not given up, as the daemon may be downloading a model.
@@ -47,9 +47,8 @@ pub(super) struct Client {
 impl ClientFlags {
     pub fn connect(&self) -> anyhow::Result<Client> {
         let server = self.remote.server.clone();
-        let user = self.user.clone().map_or_else(whoami::username, Ok);
         let scope = Scope {
-            user_id: user.context("cannot tell your login name; give --user")?,
+            user_id: remote::user(self.user.clone())?,
             project: self.project.clone().unwrap_or_default(),
             session_id: self.session.clone().unwrap_or_default(),
         };

@@ -14,13 +14,13 @@ const LONGEST_TEXT: usize = 600;
 const SMALLEST_PART: f32 = 0.005;
 
 /// An enum value as plain words: "long term" for `TIER_LONG_TERM`, and nothing for an unspecified one.
-pub(super) fn words(name: &str) -> String {
+pub(crate) fn words(name: &str) -> String {
     let value = name.split_once('_').map(|(_, value)| value).filter(|&value| value != "UNSPECIFIED");
     value.unwrap_or_default().to_lowercase().replace('_', " ")
 }
 
 /// "1 memory" or "2 memories".
-pub(super) fn count(n: u32, one: &str, many: &str) -> String {
+pub(crate) fn count(n: u32, one: &str, many: &str) -> String {
     format!("{n} {}", if n == 1 { one } else { many })
 }
 

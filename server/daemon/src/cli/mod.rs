@@ -10,7 +10,7 @@ mod download;
 mod forget;
 mod health;
 mod keys;
-mod lines;
+pub(crate) mod lines;
 mod list;
 mod recall;
 pub(crate) mod terminal;
@@ -24,7 +24,10 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::{
     eval::{self, convert},
+    hook::{self, Hook},
+    mcp::stdio::Mcp,
     serve::{options::ServeFlags, serve},
+    setup::Setup,
 };
 
 /// Memory for LLM agents across conversations
@@ -52,6 +55,12 @@ enum Command {
     Forget(forget::Forget),
     /// Say why a recall finds what it does, or nothing
     Doctor(recall::Doctor),
+    /// Serve memory tools to an MCP client, on stdin and stdout
+    Mcp(Mcp),
+    /// Give Claude Code memory, as its hook
+    Hook(Hook),
+    /// Configure Claude Desktop or Claude Code
+    Setup(Setup),
     /// Score files of cases on a scratch store
     Eval(eval::Eval),
     /// Turn a public benchmark into cases for eval
@@ -60,6 +69,10 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|command| command == "hook") {
+        hook::main();
+        return ExitCode::SUCCESS;
+    }
     let out = &mut BufWriter::new(anstream::stdout());
     match run(out).and_then(|()| Ok(out.flush()?)) {
         Err(error) if !reader_left(&error) => {
@@ -82,6 +95,9 @@ fn run(out: &mut impl Write) -> anyhow::Result<()> {
         Command::Update(command) => command.run(out),
         Command::Forget(command) => command.run(out),
         Command::Doctor(command) => command.run(out),
+        Command::Mcp(command) => command.run(),
+        Command::Hook(_) => unreachable!("it parses its own flags"),
+        Command::Setup(command) => command.run(out),
         Command::Eval(command) => command.run(out),
         Command::Convert(command) => command.run(out),
     }

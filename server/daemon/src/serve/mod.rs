@@ -57,7 +57,7 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
         report(&health, ServingStatus::Serving).await;
         drop(daemon.engine.set(Arc::clone(&engine)));
         tracing::info!(%address, data_dir = %data_dir.display(), "ready");
-        stop.await;
+        tokio::select! { () = stop => {} () = shutdown::idle(&daemon.load, flags.idle_exit_seconds) => {} }
         tracing::info!("stopping");
         report(&health, ServingStatus::NotServing).await;
         let drained = async {

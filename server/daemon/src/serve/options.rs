@@ -93,6 +93,9 @@ pub(crate) struct ServeFlags {
     /// The seconds after which a RecallStream is ended if its client sends nothing, or reads nothing
     #[arg(long, env = "RECALLD_STREAM_IDLE_SECONDS", value_name = "SECONDS", default_value = "300")]
     pub stream_idle_seconds: NonZeroU32,
+    /// Stop after this many seconds with no request [default: never]
+    #[arg(long, env = "RECALLD_IDLE_EXIT_SECONDS", value_name = "SECONDS")]
+    pub idle_exit_seconds: Option<NonZeroU32>,
     #[command(flatten)]
     pub listen: ListenFlags,
     #[command(flatten)]

@@ -3,9 +3,11 @@
 //! The wait is for calls and not for connections. An HTTP/2 connection closes only once its client answers a ping,
 //! which an idle one may never do, and a health watch never ends.
 
-use std::time::Duration;
+use std::{num::NonZeroU32, time::Duration};
 
 use tokio::sync::watch;
+
+use crate::calls::load::Load;
 
 /// The last responses get this long to be written out.
 const LINGER: Duration = Duration::from_millis(500);
@@ -48,6 +50,16 @@ impl UnderWay {
     /// Returns once the shutdown has begun.
     pub async fn stopping(&mut self) {
         drop(self.0.wait_for(|&stopping| stopping).await);
+    }
+}
+
+/// Returns once no request has been open for that many seconds, and never if none are given. Probes are no requests.
+pub(super) async fn idle(load: &Load, seconds: Option<NonZeroU32>) {
+    let Some(seconds) = seconds else { return std::future::pending().await };
+    let mut quiet = 0;
+    while quiet < seconds.get() {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        quiet = if load.was_used() { 0 } else { quiet + 1 };
     }
 }
 

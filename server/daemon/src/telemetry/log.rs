@@ -46,6 +46,8 @@ impl LogFlags {
             Format::Json => lines.json().flatten_event(true).with_current_span(false).boxed(),
         };
         let targets = Targets::new().with_default(level.min(Level::WARN)).with_target("recalld", level);
+        // Its warnings quote the requests that it refuses.
+        let targets = targets.with_target("rmcp", Level::ERROR);
         tracing_subscriber::registry().with(lines).with(targets).init();
         // A panic's message may quote the text that it was slicing.
         std::panic::set_hook(Box::new(|panic| {

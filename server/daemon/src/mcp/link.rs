@@ -1,0 +1,65 @@
+//! How the tools reach the service: from within the daemon, or as its client.
+
+use std::time::Duration;
+
+use crate::{
+    calls::Service,
+    on_demand::OnDemand,
+    proto::{self, Scope},
+};
+
+/// Clients commonly give a tool a minute, and then say nothing of the cause.
+const PATIENCE: Duration = Duration::from_secs(50);
+const STILL_WAITING: &str = "the daemon has not answered yet. On its first run it downloads a model; try again shortly";
+
+enum Route {
+    Within(Service),
+    Client(OnDemand),
+}
+
+/// Makes calls in one scope. Errors are texts for the model.
+pub(super) struct Link {
+    route: Route,
+    /// A client that names nobody can still list the tools, and learns the fix from the first one that it calls.
+    scope: Result<Scope, String>,
+}
+
+impl Link {
+    pub fn within(service: Service, scope: Result<Scope, String>) -> Self {
+        Self { route: Route::Within(service), scope }
+    }
+
+    pub fn client(daemon: OnDemand, scope: Scope) -> Self {
+        Self { route: Route::Client(daemon), scope: Ok(scope) }
+    }
+}
+
+macro_rules! calls {
+    ($($call:ident($request:ident) -> $response:ident,)*) => {
+        impl Link {
+            $(pub async fn $call(&self, mut request: proto::$request) -> Result<proto::$response, String> {
+                request.scope = Some(self.scope.clone()?);
+                let answer = match &self.route {
+                    Route::Within(service) => service.$call(request).await,
+                    Route::Client(daemon) => {
+                        let answer = daemon.call(|mut stub| {
+                            let request = request.clone();
+                            async move { stub.$call(request).await }
+                        });
+                        tokio::time::timeout(PATIENCE, answer).await.map_err(|_| STILL_WAITING)?
+                    }
+                };
+                answer.map_err(|status| super::wording::error(&status))
+            })*
+        }
+    };
+}
+
+calls! {
+    ingest(IngestRequest) -> IngestResponse,
+    recall(RecallRequest) -> RecallResponse,
+    list(ListRequest) -> ListResponse,
+    update(UpdateRequest) -> UpdateResponse,
+    confirm(ConfirmRequest) -> ConfirmResponse,
+    forget(ForgetRequest) -> ForgetResponse,
+}
