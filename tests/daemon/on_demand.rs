@@ -3,6 +3,7 @@
 use std::{
     io::{BufRead, BufReader, Read, Write},
     net::TcpListener,
+    os::unix::net::UnixStream,
     process::{Child, ChildStdout, Command, Stdio},
 };
 
@@ -87,7 +88,7 @@ fn an_idle_daemon_exits_and_the_next_call_starts_another() {
 }
 
 #[test]
-fn the_tools_are_listed_while_the_model_downloads() {
+fn the_tools_are_listed_on_both_transports_while_the_model_downloads() {
     let (home, silent_hub) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     let mut command = home.recalld(&["mcp", "--server", &home.socket()]);
     command.env("HF_ENDPOINT", format!("http://{}", silent_hub.local_addr().unwrap())).env("NO_PROXY", "127.0.0.1");
@@ -96,6 +97,13 @@ fn the_tools_are_listed_while_the_model_downloads() {
     let _download = silent_hub.accept().unwrap();
     let mut client = client.initialized();
     assert_eq!(client.ask("tools/list", json!({}))["result"]["tools"].as_array().unwrap().len(), 6);
+
+    let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).to_string();
+    let headers = "host: localhost\r\nconnection: close\r\ncontent-type: application/json\r\n\
+                   accept: application/json, text/event-stream";
+    let mut http = UnixStream::connect(home.path("socket")).unwrap();
+    write!(http, "POST /mcp HTTP/1.1\r\n{headers}\r\ncontent-length: {}\r\n\r\n{request}", request.len()).unwrap();
+    assert!(std::io::read_to_string(http).unwrap().contains("inputSchema"));
     client.close();
 }
 

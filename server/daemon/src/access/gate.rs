@@ -27,6 +27,8 @@ const KEY_HEADER: &str = "x-recalld-key";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Bearer {
     Ours,
+    /// Ours, on a door that has things to say while the model loads. It gets an [`Admitted`] at once.
+    OursAtOnce,
     /// The caller's key for an LLM provider, which is none of recalld's business. Such a door must work when memory
     /// does not, so it gets an [`Admitted`] at once, and bounds for itself what it reads of a body.
     Providers,
@@ -51,7 +53,9 @@ async fn admit(daemon: Arc<Daemon>, bearer: Bearer, request: &mut Request) -> Re
     let key = key(request.headers(), bearer).map(key_file::digest);
     let caller = daemon.keys.caller(key).ok_or_else(|| match (key, bearer) {
         (Some(_), _) => bad_key(),
-        (None, Bearer::Ours) => no_key("`authorization: Bearer KEY`, or set RECALLD_API_KEY for a client"),
+        (None, Bearer::Ours | Bearer::OursAtOnce) => {
+            no_key("`authorization: Bearer KEY`, or set RECALLD_API_KEY for a client")
+        }
         (None, Bearer::Providers) => no_key("`x-recalld-key: KEY`"),
     })?;
     if caller.key.is_none() && !origin::is_a_local_program(request) {
@@ -60,10 +64,12 @@ async fn admit(daemon: Arc<Daemon>, bearer: Bearer, request: &mut Request) -> Re
     }
     let (ticket, span) = (daemon.load.admit()?, trace::span(request.headers()));
     let admitted = Admitted::new(daemon, caller, Arc::clone(&ticket), span);
-    if bearer == Bearer::Providers {
-        request.extensions_mut().insert(admitted);
-    } else {
+    if bearer == Bearer::Ours {
         request.extensions_mut().insert(admitted.service().await);
+    } else {
+        request.extensions_mut().insert(admitted);
+    }
+    if bearer != Bearer::Providers {
         *request.body_mut() = ticket.metered(std::mem::take(request.body_mut()));
     }
     Ok(())
@@ -72,7 +78,7 @@ async fn admit(daemon: Arc<Daemon>, bearer: Bearer, request: &mut Request) -> Re
 fn key(headers: &HeaderMap, bearer: Bearer) -> Option<&[u8]> {
     let from_authorization = || {
         let (scheme, key) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked("bearer ".len())?;
-        (bearer == Bearer::Ours && scheme.eq_ignore_ascii_case(b"bearer ")).then_some(key)
+        (bearer != Bearer::Providers && scheme.eq_ignore_ascii_case(b"bearer ")).then_some(key)
     };
     headers.get(KEY_HEADER).map(|key| key.as_bytes()).or_else(from_authorization).map(<[u8]>::trim_ascii)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::{
-    Router,
+    Extension, Router,
     extract::Request,
     response::{IntoResponse, Response},
     routing::any,
@@ -14,19 +14,15 @@ use rmcp::transport::streamable_http_server::{
 };
 
 use super::{link::Link, tools::Tools};
-use crate::{calls::Service, proto::Scope, serve::json};
+use crate::{calls::Admitted, proto::Scope};
 
 pub(crate) fn routes() -> Router {
     Router::new().route("/mcp", any(serve)).route("/mcp/", any(serve))
 }
 
-async fn serve(mut request: Request) -> Response {
-    let service = match Service::of(request.extensions_mut()) {
-        Ok(service) => service,
-        Err(status) => return json::error(&status),
-    };
+async fn serve(Extension(admitted): Extension<Admitted>, request: Request) -> Response {
     let scope = scope(&request);
-    let tools = move || Ok(Tools(Link::within(service.clone(), scope.clone())));
+    let tools = move || Ok(Tools(Link::within(admitted.clone(), scope.clone())));
     // Host and Origin are the gate's to judge.
     let config = StreamableHttpServerConfig::default().disable_allowed_hosts().disable_allowed_origins();
     let config = config.with_legacy_session_mode(false).with_json_response(true);

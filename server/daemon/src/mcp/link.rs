@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    calls::Service,
+    calls::Admitted,
     on_demand::OnDemand,
     proto::{self, Scope},
 };
@@ -13,7 +13,7 @@ const PATIENCE: Duration = Duration::from_secs(50);
 const STILL_WAITING: &str = "the daemon has not answered yet. On its first run it downloads a model; try again shortly";
 
 enum Route {
-    Within(Service),
+    Within(Admitted),
     Client(OnDemand),
 }
 
@@ -25,8 +25,8 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn within(service: Service, scope: Result<Scope, String>) -> Self {
-        Self { route: Route::Within(service), scope }
+    pub fn within(admitted: Admitted, scope: Result<Scope, String>) -> Self {
+        Self { route: Route::Within(admitted), scope }
     }
 
     pub fn client(daemon: OnDemand, scope: Scope) -> Self {
@@ -39,16 +39,16 @@ macro_rules! calls {
         impl Link {
             $(pub async fn $call(&self, mut request: proto::$request) -> Result<proto::$response, String> {
                 request.scope = Some(self.scope.clone()?);
-                let answer = match &self.route {
-                    Route::Within(service) => service.$call(request).await,
-                    Route::Client(daemon) => {
-                        let answer = daemon.call(|mut stub| {
-                            let request = request.clone();
-                            async move { stub.$call(request).await }
-                        });
-                        tokio::time::timeout(PATIENCE, answer).await.map_err(|_| STILL_WAITING)?
+                let answer = async {
+                    match &self.route {
+                        Route::Within(admitted) => admitted.clone().service().await.$call(request).await,
+                        Route::Client(daemon) => {
+                            let request = &request;
+                            daemon.call(|mut stub| async move { stub.$call(request.clone()).await }).await
+                        }
                     }
                 };
+                let answer = tokio::time::timeout(PATIENCE, answer).await.map_err(|_| STILL_WAITING)?;
                 answer.map_err(|status| super::wording::error(&status))
             })*
         }

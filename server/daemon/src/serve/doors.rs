@@ -24,12 +24,9 @@ use crate::{
 };
 
 pub(super) fn all(daemon: &Arc<Daemon>, health: HealthServer<impl Health>) -> anyhow::Result<Router> {
-    let guarded = grpc()?
-        .merge(calls::json_routes())
-        .merge(crate::mcp::http::routes())
-        .merge(metrics(daemon))
-        .fallback(json::unknown_path);
-    Ok(guard(guarded, daemon, Bearer::Ours).merge(probes(daemon, health)))
+    let mcp = guard(crate::mcp::http::routes(), daemon, Bearer::OursAtOnce);
+    let guarded = grpc()?.merge(calls::json_routes()).merge(metrics(daemon)).fallback(json::unknown_path);
+    Ok(guard(guarded, daemon, Bearer::Ours).merge(mcp).merge(probes(daemon, health)))
 }
 
 fn grpc() -> anyhow::Result<Router> {
