@@ -47,6 +47,18 @@ fn a_memory_is_remembered_recalled_corrected_and_forgotten_by_its_id() {
 }
 
 #[test]
+fn the_users_yes_makes_a_pending_memory_active() {
+    let (daemon, user) = (Daemon::shared(), new_user());
+    let (scope, url) = (json!({"user_id": user}), format!("?user={user}"));
+    let categories = ["CATEGORY_PREFERENCE", "CATEGORY_FACT", "CATEGORY_CONSTRAINT"];
+    daemon.call("update_settings", json!({"scope": scope, "settings": {"confirm_categories": categories}}));
+    let asked = daemon.say(&scope, json!([{"role": "user", "content": "I'm allergic to peanuts."}]));
+    assert_eq!(daemon.tool(&url, "list", json!({})).unwrap(), "Nothing is remembered.");
+    daemon.tool(&url, "confirm", json!({"id": asked["questions"][0]["id"], "yes": true})).unwrap();
+    assert!(daemon.tool(&url, "list", json!({})).unwrap().contains("peanuts"));
+}
+
+#[test]
 fn a_long_list_comes_in_pages() {
     let (daemon, user) = (Daemon::shared(), new_user());
     let memory = |n| json!({"content": format!("Shelf {n}."), "speaker": format!("speaker {n}")});

@@ -37,7 +37,8 @@ fn it_prints_what_it_would_write_to_a_new_home() {
 #[test]
 fn merging_keeps_every_byte_the_link_and_the_permissions_and_is_done_once() {
     let home = Home::new();
-    let settings = "\u{FEFF}{\r\n\t\"z\": 1.50,\r\n\t\"hooks\": {\r\n\t\t\"Stop\": [{\"hooks\": [{\"command\": \"say 好\"}]}]\r\n\t},\r\n\t\"a\": []\r\n}\r\n";
+    let settings = "\u{FEFF}{\r\n\t\"z\": 1.50,\r\n\t\"hooks\": {\r\n\
+                    \t\t\"Stop\": [{\"hooks\": [{\"command\": \"say 好\"}]}]\r\n\t},\r\n\t\"a\": []\r\n}\r\n";
     let real = home.write("dotfiles/settings.json", settings);
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
     fs::create_dir(home.path(".claude"))

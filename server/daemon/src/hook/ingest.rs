@@ -27,7 +27,7 @@ use crate::{
 /// The cursor moves on after this many turns or bytes of them, so that a long backlog survives an interruption.
 const BATCH_TURNS: usize = 200;
 const BATCH_BYTES: usize = 1 << 20;
-/// Claude Code may write the last reply only after the hook has run. One that comes later still waits for the next event.
+/// Claude Code may write the last reply only after the hook has run. A still later one waits for the next event.
 const LOOKS_FOR_REPLY: u32 = 25;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 

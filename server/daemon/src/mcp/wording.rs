@@ -71,7 +71,10 @@ pub(super) fn forgotten(response: &ForgetResponse) -> String {
 pub(super) fn error(status: &tonic::Status) -> String {
     let problem = status.message().trim_start_matches("memories[0].");
     match status.code() {
-        Code::NotFound => format!("{problem}. Nothing was changed. Take the id from `recall` or `list`."),
+        Code::NotFound => {
+            let cause = problem.split(';').next().unwrap_or_default();
+            format!("{cause}, so nothing was changed. Take the id from `recall` or `list`.")
+        }
         _ => problem.into(),
     }
 }
