@@ -2,10 +2,11 @@
 
 use jiff::{SignedDuration, Timestamp};
 use recalld_core::{
-    id::{ItemId, Owner, TenantId},
+    id::{ItemId, Owner},
     memory::{Action, Memory, Origin, Status, Tier, Witness},
     reconcile::Relation,
 };
+use recalld_store::everyone;
 use rustc_hash::FxHashSet;
 
 use crate::{Engine, cache::Mode, change::Change, draft::Draft, error::Result, ledger::Ledger};
@@ -18,7 +19,6 @@ const IMPORTANT: u8 = 3;
 const VITAL: u8 = 4;
 /// A session that has been silent for so many days is over, though nobody ended it.
 const IDLE_DAYS: u32 = 30;
-const USERS_A_PAGE: usize = 256;
 
 fn is_older(time: Timestamp, days: u32, now: Timestamp) -> bool {
     now.duration_since(time) >= SignedDuration::from_hours(24 * i64::from(days))
@@ -36,22 +36,18 @@ impl Engine {
         })
     }
 
-    /// Tidies a tenant's users for as long as `go_on` says so, and gives the number of changes.
-    pub fn upkeep_all(&self, tenant: &TenantId, go_on: impl Fn() -> bool) -> Result<usize> {
-        let (mut changes, mut after) = (0, None);
-        loop {
-            let page = self.store.users(tenant, after, USERS_A_PAGE)?;
-            for user in page.users.into_iter().take_while(|_| go_on()) {
-                match self.upkeep(&Owner { tenant: tenant.clone(), user }, false) {
-                    Ok(made) => changes += made.len(),
-                    Err(error) => tracing::warn!(%error, "upkeep passed over a user"),
-                }
-            }
-            after = page.next;
-            if after.is_none() || !go_on() {
-                return Ok(changes);
+    /// Tidies the users of every tenant for as long as `go_on` says so, and gives the number of changes.
+    pub fn upkeep_all(&self, go_on: impl Fn() -> bool) -> Result<usize> {
+        let mut changes = 0;
+        for holder in everyone(&*self.store).take_while(|_| go_on()) {
+            // A user who is not listed has no items.
+            let Some(owner) = holder?.owner else { continue };
+            match self.upkeep(&owner, false) {
+                Ok(made) => changes += made.len(),
+                Err(error) => tracing::warn!(%error, "upkeep passed over a user"),
             }
         }
+        Ok(changes)
     }
 
     /// Ingest merges what it can see. Edits and restores make duplicates behind its back, so those are compared again.

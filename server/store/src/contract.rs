@@ -2,6 +2,8 @@
 
 use recalld_core::id::{Owner, TenantId, UserId};
 
+use crate::{Pseudonym, Secret};
+
 /// A record's number within its user. The engine chooses it.
 pub type RecordKey = u64;
 
@@ -56,6 +58,15 @@ pub struct UserPage {
     pub next: Option<u128>,
 }
 
+/// A user of whom anything at all is held, if only their settings or their revision.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Holder {
+    /// What stands for them.
+    pub pseudonym: Pseudonym,
+    /// Who they are, if they are listed. Otherwise the store does not know.
+    pub owner: Option<Owner>,
+}
+
 /// Why a call on a store failed. No message holds a record's content or a user's id.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum StoreError {
@@ -83,6 +94,32 @@ pub trait Store: Send + Sync {
     /// Replaces use counts, without waiting for the disk. Records that no longer exist are passed over.
     fn save_usage(&self, owner: &Owner, usage: Vec<(RecordKey, Usage)>) -> Result<(), StoreError>;
 
+    /// The key of its pseudonyms.
+    fn secret(&self) -> Secret;
+
+    /// Lists the first `limit` users of any tenant, listed or not, in the order of their pseudonyms from `from` on.
+    fn holders(&self, from: Pseudonym, limit: usize) -> Result<Vec<Holder>, StoreError>;
+
+    /// As `load`, for a user whose id need not be known.
+    fn load_holder(&self, user: Pseudonym) -> Result<Snapshot, StoreError>;
+
+    /// Adds a part of another store's snapshot to a user, as one commit, whatever revision either is at.
+    fn adopt(&self, holder: &Holder, part: Snapshot) -> Result<(), StoreError>;
+
     /// Lists up to `limit` of a tenant's users.
     fn users(&self, tenant: &TenantId, after: Option<u128>, limit: usize) -> Result<UserPage, StoreError>;
+}
+
+/// Every user of every tenant, read a page at a time. It ends after an error.
+pub fn everyone(store: &dyn Store) -> impl Iterator<Item = Result<Holder, StoreError>> {
+    const PAGE: usize = 1024;
+    let mut next = Some(Pseudonym::default());
+    let pages = std::iter::from_fn(move || match store.holders(next.take()?, PAGE) {
+        Ok(page) => {
+            next = page.get(PAGE - 1).and_then(|last| last.pseudonym.0.checked_add(1)).map(Pseudonym);
+            Some(page.into_iter().map(Ok).collect())
+        }
+        Err(error) => Some(vec![Err(error)]),
+    });
+    pages.flatten()
 }

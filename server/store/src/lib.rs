@@ -4,6 +4,8 @@
 
 mod contract;
 mod embedded;
+mod secret;
 
-pub use contract::{Commit, RecordKey, Revision, Snapshot, Store, StoreError, Usage, UserPage};
-pub use embedded::{DataDir, OpenError, SledStore, create_private_dir, sync_dir};
+pub use contract::{Commit, Holder, RecordKey, Revision, Snapshot, Store, StoreError, Usage, UserPage, everyone};
+pub use embedded::{DataDir, OpenError, Purpose, SledStore, Successor, create_private_dir, sync_dir};
+pub use secret::{Pseudonym, Secret};

@@ -4,7 +4,7 @@
 //! next call. Whatever goes wrong with the file, a daemon that has had keys never serves anyone without one.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::HashMap,
     fs, io,
     path::{Path, PathBuf},
     time::SystemTime,
@@ -43,12 +43,6 @@ impl Keys {
 
     pub fn any_valid(&self) -> bool {
         self.current(|known| known.by_digest.values().any(|entry| entry.revoked_at.is_none()))
-    }
-
-    /// Every tenant that has had a key, and the one that needs none.
-    pub fn tenants(&self) -> BTreeSet<TenantId> {
-        let named = |known: &Known| Vec::from_iter(known.by_digest.values().map(|entry| entry.tenant.clone()));
-        self.current(named).into_iter().chain([TenantId::default()]).collect()
     }
 
     /// Who holds the key that has this digest. A daemon that has no keys takes anyone for its one tenant.

@@ -50,7 +50,7 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     })?;
     let models = recalld_infer::load(&flags.models.options())?;
     let engine = Arc::new(startup::engine(dir, models, flags.cache_mib.saturating_mul(1 << 20))?);
-    let schedule = schedule::start(Arc::clone(&engine), Arc::clone(&daemon), flags.upkeep_hours)?;
+    let schedule = schedule::start(Arc::clone(&engine), flags.upkeep_hours)?;
 
     let served = runtime.block_on(async {
         let stop = shutdown::signal()?;

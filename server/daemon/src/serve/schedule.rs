@@ -11,8 +11,6 @@ use std::{
 
 use recalld_engine::Engine;
 
-use crate::calls::Daemon;
-
 /// Use counts are saved this often. The first upkeep runs at the first tick, so a daemon that is often restarted gets one.
 const TICK: Duration = Duration::from_secs(5 * 60);
 
@@ -21,7 +19,7 @@ pub(super) struct Schedule {
     thread: JoinHandle<()>,
 }
 
-pub(super) fn start(engine: Arc<Engine>, daemon: Arc<Daemon>, upkeep_hours: u32) -> std::io::Result<Schedule> {
+pub(super) fn start(engine: Arc<Engine>, upkeep_hours: u32) -> std::io::Result<Schedule> {
     let (stop, stopped) = mpsc::channel();
     let thread = std::thread::Builder::new().name("schedule".into()).spawn(move || {
         // Wall time, since a laptop's monotonic clock stands still while it sleeps.
@@ -31,8 +29,7 @@ pub(super) fn start(engine: Arc<Engine>, daemon: Arc<Daemon>, upkeep_hours: u32)
             if upkeep_hours > 0 && SystemTime::now() >= due {
                 due = SystemTime::now() + Duration::from_hours(upkeep_hours.into());
                 let go_on = || stopped.try_recv() == Err(TryRecvError::Empty);
-                let tenants = daemon.keys.tenants();
-                match tenants.iter().map(|tenant| engine.upkeep_all(tenant, go_on)).sum::<Result<usize, _>>() {
+                match engine.upkeep_all(go_on) {
                     Ok(changes) => tracing::info!(changes, "upkeep is done"),
                     Err(error) => tracing::error!(%error, "upkeep failed"),
                 }

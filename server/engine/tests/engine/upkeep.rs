@@ -1,9 +1,6 @@
 //! Merging, expiry, ageing, the cap and retention.
 
-use recalld_core::{
-    id::TenantId,
-    memory::{Action, Section, Status},
-};
+use recalld_core::memory::{Action, Section, Status};
 use recalld_engine::{NewMemory, Recall};
 
 use crate::{user::*, world::*};
@@ -75,7 +72,7 @@ fn only_the_unimportant_and_unused_age_out_counted_from_when_they_were_stored() 
     let world = world.restart();
     let ana = world.ana();
     world.wait(2);
-    assert_eq!(world.engine.upkeep_all(&TenantId::default(), || true).unwrap(), 1);
+    assert_eq!(world.engine.upkeep_all(|| true).unwrap(), 1);
     assert_eq!(ana.contents(Status::Archived), ["My umbrella is yellow."]);
     assert!(!ana.is_told("umbrella"));
     let found = world.engine.recall(&Recall { include_archived: true, ..ana.query("my umbrella") }).unwrap().hits;

@@ -11,7 +11,10 @@ use recalld_core::{
     scope::{Place, Scope},
 };
 use recalld_engine::{Clock, Engine};
-use recalld_store::{Commit, DataDir, RecordKey, Revision, SledStore, Snapshot, Store, StoreError, Usage, UserPage};
+use recalld_store::{
+    Commit, DataDir, Holder, Pseudonym, RecordKey, Revision, Secret, SledStore, Snapshot, Store, StoreError, Usage,
+    UserPage,
+};
 use tempfile::TempDir;
 
 use crate::user::User;
@@ -67,6 +70,22 @@ impl Store for Fallible {
 
     fn save_usage(&self, owner: &Owner, usage: Vec<(RecordKey, Usage)>) -> Result<(), StoreError> {
         self.store.save_usage(owner, usage)
+    }
+
+    fn secret(&self) -> Secret {
+        self.store.secret()
+    }
+
+    fn holders(&self, from: Pseudonym, limit: usize) -> Result<Vec<Holder>, StoreError> {
+        self.store.holders(from, limit)
+    }
+
+    fn load_holder(&self, user: Pseudonym) -> Result<Snapshot, StoreError> {
+        self.store.load_holder(user)
+    }
+
+    fn adopt(&self, holder: &Holder, part: Snapshot) -> Result<(), StoreError> {
+        self.store.adopt(holder, part)
     }
 
     fn users(&self, tenant: &TenantId, after: Option<u128>, limit: usize) -> Result<UserPage, StoreError> {

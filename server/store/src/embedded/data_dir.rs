@@ -14,12 +14,11 @@ use super::{
     disk::Disk,
     error::damaged,
     files::{self, CREATING, JOURNAL, KEYS, LOCK, MANIFEST, SLED},
-    keys::random,
-    layout::Secret,
     manifest::{FORMAT, Manifest},
+    successor,
     tree::SLED_LOG,
 };
-use crate::StoreError;
+use crate::{Secret, StoreError};
 
 /// A data directory that this process alone may use, until the value is dropped.
 pub struct DataDir {
@@ -33,10 +32,22 @@ impl DataDir {
     ///
     /// A folder that another process holds, has a newer format or lacks a part is refused, and left as it is.
     pub fn lock(path: &Path) -> Result<Self, OpenError> {
+        Self::claim(path, inspect)
+    }
+
+    /// As `lock`, for a caller who will not open the store that is there, which may thus be damaged.
+    pub fn lock_to_replace(path: &Path) -> Result<Self, OpenError> {
+        Self::claim(path, |path| match inspect(path) {
+            Err(OpenError::Damaged { .. }) => Ok(None),
+            found => found,
+        })
+    }
+
+    fn claim(path: &Path, inspect: fn(&Path) -> Result<Option<Manifest>, OpenError>) -> Result<Self, OpenError> {
         let unusable = |error: std::io::Error| OpenError::of_store(path, error.into());
         let path = std::path::absolute(path).map_err(unusable)?;
         files::create_private_dir(&path).map_err(unusable)?;
-        if !path.join(LOCK).exists() {
+        if !path.join(LOCK).exists() && !path.join(successor::READY).exists() {
             // A refused folder does not even gain a lock file.
             inspect(&path)?;
         }
@@ -47,6 +58,7 @@ impl DataDir {
             Err(TryLockError::Error(error)) => return Err(unusable(error)),
         }
         let mut dir = Self { path, lock, manifest: None };
+        successor::move_in(&dir.path).map_err(unusable)?;
         dir.manifest = inspect(&dir.path)?;
         Ok(dir)
     }
@@ -56,14 +68,24 @@ impl DataDir {
         &self.path
     }
 
+    /// The model whose vectors its store holds, if it has a store.
+    pub fn model(&self) -> Option<&ModelIdentity> {
+        self.manifest.as_ref().map(|manifest| &manifest.model)
+    }
+
+    /// Whether it holds a store, or any part of one.
+    pub fn has_store(&self) -> bool {
+        [MANIFEST, KEYS, SLED].iter().any(|name| self.path.join(name).exists())
+    }
+
     /// The manifest that was there when the folder was claimed.
     pub(super) fn manifest(&self) -> Option<&Manifest> {
         self.manifest.as_ref()
     }
 
     /// Creates an empty store. It exists from the moment that the manifest gets its name, which comes last.
-    pub(super) fn create_store(&self, model: &ModelIdentity) -> Result<Secret, StoreError> {
-        let manifest = Manifest { format: FORMAT, model: model.clone(), secret: Secret(random()?) };
+    pub(super) fn create_store(&self, model: &ModelIdentity, secret: Secret) -> Result<Secret, StoreError> {
+        let manifest = Manifest { format: FORMAT, model: model.clone(), secret };
         files::write_synced(&self.path.join(CREATING), |file| Ok(serde_json::to_writer_pretty(file, &manifest)?))?;
         files::sync_dir(&self.path)?;
         files::if_present(fs::remove_dir_all(self.path.join(SLED)))?;

@@ -3,10 +3,9 @@
 //! Numbers are big-endian, so that keys sort by them. A user's entries are adjacent, and one scan loads them.
 
 use recalld_core::id::{Owner, TenantId};
-use serde::{Deserialize, Serialize};
 
 use super::error::damaged;
-use crate::{RecordKey, StoreError};
+use crate::{RecordKey, Secret, StoreError};
 
 /// The key of the `StoreId`.
 pub const STORE_ID: &[u8] = &[0];
@@ -22,42 +21,34 @@ pub const USAGE_PART: u32 = u32::MAX;
 /// Ties the manifest, the key file and the tree together, so that a mixture of two stores is noticed.
 pub type StoreId = [u8; 32];
 
-/// The key of this store's hashes.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Secret(pub [u8; 32]);
-
 #[derive(Clone, Copy)]
-pub struct TenantHash(u128);
+pub struct TenantHash(pub u128);
 
 /// Stands for a user and their tenant.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct UserHash(pub u128);
 
 impl Secret {
-    pub fn store_id(&self) -> StoreId {
-        self.hash(&[])
-    }
-
-    pub fn tenant(&self, tenant: &TenantId) -> TenantHash {
+    pub(super) fn tenant(&self, tenant: &TenantId) -> TenantHash {
         TenantHash(u128::from_be_bytes(self.hash(&[tenant.as_str()])))
     }
 
-    pub fn user(&self, owner: &Owner) -> UserHash {
-        UserHash(u128::from_be_bytes(self.hash(&[owner.tenant.as_str(), owner.user.as_str()])))
-    }
-
-    fn hash<const N: usize>(&self, names: &[&str]) -> [u8; N] {
-        let mut hasher = blake3::Hasher::new_keyed(&self.0);
-        for name in names {
-            hasher.update(&(name.len() as u64).to_be_bytes()).update(name.as_bytes());
-        }
-        let mut hash = [0; N];
-        hasher.finalize_xof().fill(&mut hash);
-        hash
+    pub(super) fn user(&self, owner: &Owner) -> UserHash {
+        UserHash(self.pseudonym(owner).0)
     }
 }
 
+/// The hash that follows a key's first byte.
+fn first_hash(key: &[u8]) -> Result<u128, StoreError> {
+    key.get(1..).and_then(<[u8]>::first_chunk).map(|hash| u128::from_be_bytes(*hash)).ok_or_else(malformed)
+}
+
 impl TenantHash {
+    /// The tenant whom a key from `listing` names.
+    pub fn of_listing(key: &[u8]) -> Result<Self, StoreError> {
+        first_hash(key).map(Self)
+    }
+
     /// The key of a user's sealed id.
     pub fn listing(self, user: UserHash) -> Vec<u8> {
         [&[LISTING][..], &self.0.to_be_bytes(), &user.0.to_be_bytes()].concat()
@@ -73,6 +64,11 @@ impl UserHash {
     /// The key of the user's revision, which is also the prefix of all their records.
     pub fn head(self) -> Vec<u8> {
         [&[USERS][..], &self.0.to_be_bytes()].concat()
+    }
+
+    /// The user whose head or record has this key.
+    pub fn of_entry(key: &[u8]) -> Result<Self, StoreError> {
+        first_hash(key).map(Self)
     }
 
     /// The prefix of a record's entries.

@@ -9,8 +9,8 @@ use super::{
     OpenError,
     error::damaged,
     files::{self, MANIFEST},
-    layout::Secret,
 };
+use crate::Secret;
 
 /// The format that this version writes, and the newest that it reads.
 pub const FORMAT: u64 = 1;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Bound};
 
-use recalld_core::id::{Owner, UserId};
+use recalld_core::id::{Owner, TenantId, UserId};
 
 use super::{
     disk::Disk,
@@ -30,6 +30,10 @@ impl Head {
         let [epoch, number, records] = layout::decode(&value)?;
         Ok(Self { revision: Revision { epoch, number }, records })
     }
+}
+
+pub fn revision(disk: &Disk, user: UserHash) -> Result<Revision, StoreError> {
+    Ok(Head::read(disk, user)?.revision)
 }
 
 pub fn load(disk: &Disk, user: UserHash) -> Result<Snapshot, StoreError> {
@@ -63,8 +67,7 @@ pub fn load(disk: &Disk, user: UserHash) -> Result<Snapshot, StoreError> {
 /// Checks a commit's expected revision, and gives the revision that its plan leads to. It writes nothing.
 pub fn plan(
     disk: &Disk,
-    owner: &Owner,
-    tenant: TenantHash,
+    named: Option<(&Owner, TenantHash)>,
     user: UserHash,
     commit: Commit,
 ) -> Result<(Revision, Plan), StoreError> {
@@ -89,6 +92,7 @@ pub fn plan(
     }
     plan.changes.push((user.head(), Some(layout::encode([epoch, revision.number, records]))));
 
+    let Some((owner, tenant)) = named else { return Ok((revision, plan)) };
     let listing = tenant.listing(user);
     if !commit.listed {
         clear(disk, &listing, false, &mut plan)?;
@@ -117,14 +121,18 @@ fn clear(disk: &Disk, place: &[u8], keep_usage: bool, plan: &mut Plan) -> Result
 }
 
 pub fn save_usage(disk: &Disk, user: UserHash, usage: &[(RecordKey, Usage)]) -> Result<(), StoreError> {
-    for (record, Usage { count, last_second }) in usage {
-        let place = user.record(*record);
-        if disk.tree.get(&place)?.is_some() {
-            let value = layout::encode([u64::from(*count), last_second.cast_unsigned()]);
-            disk.tree.set_lazily(layout::part(&place, USAGE_PART), value)?;
+    for (record, usage) in usage {
+        if disk.tree.get(&user.record(*record))?.is_some() {
+            let (key, value) = usage_entry(user, *record, usage);
+            disk.tree.set_lazily(key, value)?;
         }
     }
     Ok(())
+}
+
+pub fn usage_entry(user: UserHash, record: RecordKey, usage: &Usage) -> (Vec<u8>, Vec<u8>) {
+    let value = layout::encode([u64::from(usage.count), usage.last_second.cast_unsigned()]);
+    (layout::part(&user.record(record), USAGE_PART), value)
 }
 
 /// Up to `limit` of a tenant's listed users, in the order of their hashes. It needs nobody's turn.
@@ -135,11 +143,12 @@ pub fn listed(disk: &Disk, tenant: TenantHash, after: Option<u128>, limit: usize
     found.take(limit).map(|entry| UserHash::of_listing(&entry?.0)).collect()
 }
 
-/// The id of a user, if they are listed.
-pub fn user_id(disk: &Disk, tenant: TenantHash, user: UserHash) -> Result<Option<UserId>, StoreError> {
-    let place = tenant.listing(user);
-    let Some(sealed) = disk.tree.get(&place)? else { return Ok(None) };
-    let names = disk.keys.unseal(&place, sealed.to_vec())?;
-    let id = names.split(|&byte| byte == BETWEEN_NAMES).nth(1).and_then(|id| str::from_utf8(id).ok());
-    id.and_then(|id| UserId::new(id).ok()).map(Some).ok_or_else(malformed)
+/// The user whose listing has this key, if they are listed.
+pub fn owner(disk: &Disk, listing: &[u8]) -> Result<Option<Owner>, StoreError> {
+    let Some(sealed) = disk.tree.get(listing)? else { return Ok(None) };
+    let names = disk.keys.unseal(listing, sealed.to_vec())?;
+    let mut names = names.split(|&byte| byte == BETWEEN_NAMES).map(|name| str::from_utf8(name).ok());
+    let mut read =
+        || Some(Owner { tenant: TenantId::new(names.next()??).ok()?, user: UserId::new(names.next()??).ok()? });
+    read().map(Some).ok_or_else(malformed)
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, thread};
 
 use recalld_core::id::{TenantId, UserId};
-use recalld_store::{Commit, RecordKey, Revision, Snapshot, Store, StoreError, Usage};
+use recalld_store::{Commit, Holder, Pseudonym, RecordKey, Revision, Snapshot, Store, StoreError, Usage, everyone};
 
 use crate::fixture::{bytes, commit, erase, owner, owner_in, put, records};
 
@@ -28,6 +28,8 @@ on_every_store! {
     records_of_any_size_and_key_come_back_whole,
     a_repeated_key_harms_no_other_record,
     pages_name_each_listed_user_once,
+    everyone_is_found_and_only_the_listed_are_named,
+    an_adopted_user_has_every_part_with_its_usage,
     racing_writers_lose_nothing_and_readers_see_whole_commits,
     random_histories_match_a_simple_model,
 }
@@ -110,6 +112,36 @@ fn pages_name_each_listed_user_once(open: Open) {
     }
     assert_eq!(store.users(&TenantId::default(), None, 11).unwrap().next, None);
     assert_eq!(store.users(&TenantId::default(), None, 0).unwrap().users, []);
+}
+
+fn everyone_is_found_and_only_the_listed_are_named(open: Open) {
+    let (store, mut holders) = (open(), Vec::new());
+    for n in 0..40 {
+        let (owner, listed) = (owner_in(&format!("tenant {}", n % 7), &format!("user {n}")), n % 3 > 0);
+        commit(&*store, &owner, Commit { listed, ..put(records(0..n % 4, 3000)) });
+        holders.push(Holder { pseudonym: store.secret().pseudonym(&owner), owner: listed.then_some(owner) });
+    }
+    holders.sort_by_key(|holder| holder.pseudonym);
+    assert_eq!(everyone(&*store).map(Result::unwrap).collect::<Vec<_>>(), holders);
+    for (n, holder) in holders.iter().enumerate() {
+        assert_eq!(store.holders(holder.pseudonym, 3).unwrap(), holders[n..holders.len().min(n + 3)]);
+    }
+    assert_eq!(store.holders(Pseudonym(u128::MAX), 3).unwrap(), []);
+}
+
+fn an_adopted_user_has_every_part_with_its_usage(open: Open) {
+    let (store, usage) = (open(), vec![(1, Usage { count: 3, last_second: 4 })]);
+    for (name, listed) in [("ana", true), ("bo", false)] {
+        let holder = Holder { pseudonym: store.secret().pseudonym(&owner(name)), owner: listed.then(|| owner(name)) };
+        store
+            .adopt(&holder, Snapshot { records: records(0..2, 9), usage: usage.clone(), ..Snapshot::default() })
+            .unwrap();
+        store.adopt(&holder, Snapshot { records: records(2..5, 9), ..Snapshot::default() }).unwrap();
+        let adopted = store.load(&owner(name)).unwrap();
+        assert_eq!((&adopted.records, &adopted.usage), (&records(0..5, 9), &usage));
+        assert_eq!(store.load_holder(holder.pseudonym).unwrap(), adopted);
+    }
+    assert_eq!(all_users(&*store, &TenantId::default(), 9), [owner("ana").user]);
 }
 
 fn racing_writers_lose_nothing_and_readers_see_whole_commits(open: Open) {
