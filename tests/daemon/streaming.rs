@@ -173,7 +173,8 @@ async fn streams_that_are_idle_or_never_read_are_ended_and_leave_nothing() {
         (metric(&daemon, "recalld_open_streams") == Some(0)).then_some(())
     });
     // The one that is left is the request for the metrics.
-    assert_eq!(metric(&daemon, "recalld_queue_depth{queue=\"open_requests\"}"), Some(1));
+    let open_requests = || metric(&daemon, "recalld_queue_depth{queue=\"open_requests\"}");
+    wait_for("the requests to be let go", || open_requests().filter(|&open| open == 1));
     assert_eq!(deaf.failure().await.code(), Code::DeadlineExceeded);
 }
 

@@ -10,7 +10,7 @@ use recalld_core::{
     context::Language,
     fitted::Fitted,
     head::{dot, sigmoid},
-    memory::Memory,
+    memory::{Category, Memory},
     rank::{Inquiry, Wording},
     text::list_entries,
     topics::Topics,
@@ -31,8 +31,17 @@ const PRIOR_MEMORIES: f32 = 8.0;
 const MOST_WORDS: f32 = 3.0;
 
 /// What the trigger weighs.
-pub const SIGNALS: [&str; 8] =
-    ["bias", "closeness", "behind_best", "words", "topic_asked", "topic_stated", "words_and_topic", "advice"];
+pub const SIGNALS: [&str; 9] = [
+    "bias",
+    "closeness",
+    "behind_best",
+    "words",
+    "topic_asked",
+    "topic_stated",
+    "words_and_topic",
+    "advice",
+    "instruction",
+];
 
 static WEIGHTS: LazyLock<[f32; SIGNALS.len()]> = LazyLock::new(|| {
     let lines = list_entries(include_str!("../../data/trigger/weights.txt")).filter_map(|line| line.split_once(' '));
@@ -132,10 +141,21 @@ impl Phrase {
         let measure = |Glance { entry, memory, row, closeness, words, topic }| {
             let passage = &memory.passages[(row - entry.indexed.rows.start) as usize];
             let stated = self.as_statement.overlap(&fitted.topics.of_statement(&passage.vector.unit()));
+            // How to answer holds whatever the text is about, so it belongs in the prompt from the start.
+            let instruction = f32::from(memory.category == Category::Instruction);
             // A shared word and a shared topic are largely the same evidence.
             let both = words.min(1.0) * topic.max(stated);
-            let signals =
-                [1.0, closeness - usual, best - closeness, words, topic, stated, both, self.as_request.advice];
+            let signals = [
+                1.0,
+                closeness - usual,
+                best - closeness,
+                words,
+                topic,
+                stated,
+                both,
+                self.as_request.advice,
+                instruction,
+            ];
             Candidate { memory, row, signals }
         };
         seen.into_iter().map(measure).collect()
