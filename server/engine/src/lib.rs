@@ -24,6 +24,7 @@ mod ledger;
 mod phrases;
 mod recall;
 mod record;
+mod replay;
 mod reply;
 mod settings;
 mod stream;

@@ -1,5 +1,7 @@
 //! A conversation as an agent's prompt has it: which stored session it goes on with, and what it need not be told.
 
+use std::slice;
+
 use jiff::Timestamp;
 use recalld_core::{
     credentials,
@@ -14,6 +16,7 @@ use crate::{
     Engine, NewMessage,
     error::Result,
     holdings::{Holdings, Thread},
+    replay,
 };
 
 /// A session is known by this many of the user's latest turns.
@@ -60,10 +63,10 @@ impl Engine {
     /// same words said again later get others. `position` is anything that tells how far the conversation has come.
     pub fn name_turns(&self, scope: &Scope, position: &[u8], new: &mut [NewMessage]) -> Result<()> {
         let said = new.iter().filter(|turn| turn.role == Role::User);
-        let said: FxHashSet<_> = said.map(|turn| credentials::mask(&turn.content).into_owned()).collect();
+        let said: Vec<_> = said.map(|turn| credentials::mask(&turn.content).into_owned()).collect();
         self.read(&scope.owner, |held| {
             let mut stored = held.turns(&scope.place).rev().filter_map(|entry| entry.item.message());
-            let before = stored.find(|message| message.role == Role::User && !said.contains(&message.content));
+            let before = stored.find(|message| message.role == Role::User && !was_sent_as(held, message, &said));
             let mut so_far = blake3::Hasher::new();
             so_far.update(position).update(before.map(|message| message.id.to_string()).unwrap_or_default().as_bytes());
             for turn in new {
@@ -91,18 +94,18 @@ impl<'a> Shown<'a> {
         }
     }
 
-    fn has(&self, message: &Message) -> bool {
-        self.texts.contains(message.content.as_str()) || self.latest.contains(&message.content)
+    fn has(&self, held: &Holdings, message: &Message) -> bool {
+        self.texts.contains(message.content.as_str()) || was_sent_as(held, message, &self.latest)
     }
 
     /// Whether giving `item` would only repeat a turn.
     pub fn repeats(&self, held: &Holdings, item: &Item) -> bool {
         match item {
-            Item::Message(message) => self.has(message),
+            Item::Message(message) => self.has(held, message),
             Item::Memory(memory) => {
                 let mut sources = held.linked(memory.id).filter_map(|doc| held.entry(doc).item.message());
                 memory.edited_at.is_none()
-                    && sources.any(|message| message.stating(memory.id).next().is_some() && self.has(message))
+                    && sources.any(|message| message.stating(memory.id).next().is_some() && self.has(held, message))
             }
         }
     }
@@ -117,7 +120,7 @@ impl<'a> Shown<'a> {
         }
         for message in held.turns(place).filter_map(|entry| entry.item.message()) {
             if message.role == Role::User {
-                is_shown = self.has(message);
+                is_shown = self.has(held, message);
             }
             if is_shown || is_whole {
                 let stated = message.passages.iter().flat_map(|passage| &passage.states);
@@ -137,7 +140,8 @@ impl<'a> Shown<'a> {
         if let Some(labels) = follows {
             // Past a turn of the user's that the transcript lacks, the session has gone another way.
             let has_it = |thread: &&Thread| {
-                let mut end = newest_first(held, thread).take_while(|turn| turn.role != Role::User || self.has(turn));
+                let mut end =
+                    newest_first(held, thread).take_while(|turn| turn.role != Role::User || self.has(held, turn));
                 end.any(|turn| turn.metadata.includes(labels))
             };
             return threads.rfind(has_it)?.place.session.clone();
@@ -146,7 +150,8 @@ impl<'a> Shown<'a> {
             return None;
         }
         let fitting = threads.filter_map(|thread| {
-            let reply = newest_first(held, thread).next().filter(|last| last.role != Role::User && self.has(last));
+            let reply =
+                newest_first(held, thread).next().filter(|last| last.role != Role::User && self.has(held, last));
             let agreed = self.agreed(held, thread);
             // An app may dress up the user's latest turn, with documents for one, and send it plain afterwards.
             let fits = agreed > 0 || reply.is_some_and(|reply| reply.content.len() >= TELLING_REPLY);
@@ -160,7 +165,9 @@ impl<'a> Shown<'a> {
         let agreed_up_to = |end: usize| {
             let stored = newest_first(held, thread).filter(|message| message.role == Role::User);
             let mut pairs = self.latest[..end].iter().rev().zip(stored);
-            pairs.try_fold(0, |count, (said, stored)| (*said == stored.content).then_some(count + 1))
+            pairs.try_fold(0, |count, (said, stored)| {
+                was_sent_as(held, stored, slice::from_ref(said)).then_some(count + 1)
+            })
         };
         (self.latest.len().saturating_sub(MOST_UNSTORED)..=self.latest.len())
             .filter_map(agreed_up_to)
@@ -190,6 +197,16 @@ impl<'a> Shown<'a> {
         };
         names.find(is_free).expect("the names never end")
     }
+}
+
+/// Whether `message` was sent as one of `texts`. If Forget has cut sentences out of it since, its digest tells.
+fn was_sent_as(held: &Holdings, message: &Message, texts: &[String]) -> bool {
+    let Message { place, message_id, role, content, passages, .. } = message;
+    let opening = passages.first().map_or("", |passage| &content[passage.span.clone()]);
+    let digest = |text| held.account.digest(&replay::of_sent(place, message_id, role.as_str(), text));
+    texts.iter().any(|text| {
+        text == content || (text.len() > content.len() && text.contains(opening) && digest(text) == message.digest)
+    })
 }
 
 fn newest_first<'a>(held: &'a Holdings, thread: &'a Thread) -> impl Iterator<Item = &'a Message> {

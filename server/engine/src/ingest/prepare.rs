@@ -19,7 +19,7 @@ use recalld_core::{
 };
 
 use super::{Ingest, NewMemory, NewMessage};
-use crate::{Engine, change::Change, clock::Moment, error::Result};
+use crate::{Engine, change::Change, clock::Moment, error::Result, replay};
 
 pub(super) const REPLAY: &str = "it was sent before";
 /// The model's f32 output is four times the size of what is kept, so it is asked for this many at a time.
@@ -162,17 +162,9 @@ fn split_turns(place: &Place, messages: Vec<NewMessage>) -> Result<(Vec<Turn>, V
         let results_id = if said.is_some() { id.of_tool_results() } else { id.clone() };
         for (id, role, content) in [(results_id, Role::Tool, results), (id, message.role, said)] {
             let Some(content) = content else { continue };
-            let (project, session) =
-                (place.project.as_ref().map(|id| id.as_str()), place.session.as_ref().map(|id| id.as_str()));
             turns.push(Turn {
                 position,
-                hash: hash([
-                    project.unwrap_or_default(),
-                    session.unwrap_or_default(),
-                    id.as_str(),
-                    role.as_str(),
-                    &content,
-                ]),
+                hash: replay::of_sent(place, &id, role.as_str(), &content),
                 id,
                 role,
                 speaker: message.speaker.clone().filter(|_| role == message.role),
@@ -202,19 +194,10 @@ fn made_up_id(
         |moment| {
             let [said, results] = texts.map(|text| text.as_deref().unwrap_or_default());
             let speaker = message.speaker.as_deref().unwrap_or_default();
-            let hash = hash([&moment.time.to_string(), message.role.as_str(), speaker, said, results]);
+            let hash = replay::hash([&moment.time.to_string(), message.role.as_str(), speaker, said, results]);
             let repeat = repeats.entry(hash).and_modify(|count| *count += 1).or_default();
             u64::from_le_bytes(hash.as_bytes().as_chunks().0[0]).wrapping_add((*repeat).into())
         },
     );
     MessageId::new(&format!("{bits:016x}")).expect("sixteen digits are a valid id")
-}
-
-/// Stored digests depend on this, so it is part of the data format.
-fn hash(parts: [&str; 5]) -> blake3::Hash {
-    let mut hasher = blake3::Hasher::new();
-    for part in parts {
-        hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
-    }
-    hasher.finalize()
 }
