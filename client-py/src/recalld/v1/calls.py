@@ -56,6 +56,7 @@ class Calls(Connection):
         include_archived: bool | None = None,
         time_zone: str | None = None,
         language: v1.Language.ValueType | str | None = None,
+        exclude_ids: Iterable[str] | None = None,
         timeout: float | None = None,
     ) -> v1.RecallResponse:
         """Finds what bears on a query, and writes it as a block for a prompt.
@@ -75,6 +76,8 @@ class Calls(Connection):
             include_archived: Searches archived memories too.
             time_zone: An IANA name such as `Asia/Shanghai`, or an offset such as `+08:00`.
             language: The language of the context block's own words. The default is the query's.
+            exclude_ids: Memories and messages that the prompt has already, by the daemon's ids. They are left out. At
+                most 10,000.
         """
         return self._call("Recall", v1.RecallRequest, locals(), reads=True, gives=v1.RecallResponse)
 

@@ -16,7 +16,7 @@ from recalld.v1 import ingest_pb2 as recalld_dot_v1_dot_ingest__pb2
 from recalld.v1 import types_pb2 as recalld_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recalld/v1/recall.proto\x12\nrecalld.v1\x1a\x17recalld/v1/ingest.proto\x1a\x16recalld/v1/types.proto\"\x8e\x03\n\rRecallRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\r\n\x05query\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\r\x12\x1a\n\rmin_relevance\x18\x04 \x01(\x02H\x00\x88\x01\x01\x12\x19\n\x0ctoken_budget\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x10\n\x08\x61sked_at\x18\x06 \x01(\t\x12\r\n\x05\x61s_of\x18\x07 \x01(\t\x12\x0e\n\x06rerank\x18\x08 \x01(\x08\x12\"\n\x06\x66ilter\x18\t \x01(\x0b\x32\x12.recalld.v1.Filter\x12(\n\x08messages\x18\n \x03(\x0b\x32\x16.recalld.v1.NewMessage\x12\x0f\n\x07\x65xplain\x18\x0b \x01(\x08\x12\x18\n\x10include_archived\x18\x0c \x01(\x08\x12\x11\n\ttime_zone\x18\r \x01(\t\x12&\n\x08language\x18\x0e \x01(\x0e\x32\x14.recalld.v1.LanguageB\x10\n\x0e_min_relevanceB\x0f\n\r_token_budget\"\x83\x01\n\x0eRecallResponse\x12\x1d\n\x04hits\x18\x01 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12\x0f\n\x07\x63ontext\x18\x02 \x01(\t\x12\x16\n\x0e\x63ontext_tokens\x18\x03 \x01(\r\x12)\n\x0bnear_misses\x18\x04 \x03(\x0b\x32\x14.recalld.v1.NearMiss\"\xe1\x03\n\x03Hit\x12\n\n\x02id\x18\x01 \x01(\t\x12\x1e\n\x04kind\x18\x02 \x01(\x0e\x32\x10.recalld.v1.Kind\x12\"\n\x06status\x18\x03 \x01(\x0e\x32\x12.recalld.v1.Status\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\t\x12\x11\n\trelevance\x18\x05 \x01(\x02\x12\x13\n\x0bmessage_ids\x18\x06 \x03(\t\x12\x1e\n\x04\x62\x61nd\x18\x07 \x01(\x0e\x32\x10.recalld.v1.Band\x12\x0c\n\x04time\x18\x08 \x01(\t\x12\x0f\n\x07project\x18\t \x01(\t\x12\x12\n\nsession_id\x18\n \x01(\t\x12\x0c\n\x04role\x18\x0b \x01(\t\x12\x0f\n\x07speaker\x18\x0c \x01(\t\x12&\n\x08\x63\x61tegory\x18\r \x01(\x0e\x32\x14.recalld.v1.Category\x12/\n\x08metadata\x18\x0e \x03(\x0b\x32\x1d.recalld.v1.Hit.MetadataEntry\x12\x12\n\nmemory_ids\x18\x0f \x03(\t\x12\x15\n\rsuperseded_by\x18\x10 \x01(\t\x12*\n\x0bscore_parts\x18\x11 \x03(\x0b\x32\x15.recalld.v1.ScorePart\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"@\n\tScorePart\x12\x0e\n\x06signal\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02\x12\x14\n\x0c\x63ontribution\x18\x03 \x01(\x02\"F\n\x08NearMiss\x12\x1c\n\x03hit\x18\x01 \x01(\x0b\x32\x0f.recalld.v1.Hit\x12\x1c\n\x03\x63ut\x18\x02 \x01(\x0e\x32\x0f.recalld.v1.Cut\"\xe7\x01\n\x11GetContextRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\r\n\x05query\x18\x02 \x01(\t\x12\x19\n\x0ctoken_budget\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x10\n\x08\x61sked_at\x18\x05 \x01(\t\x12\x11\n\ttime_zone\x18\x06 \x01(\t\x12&\n\x08language\x18\x07 \x01(\x0e\x32\x14.recalld.v1.Language\x12\x19\n\x11omit_recent_turns\x18\x08 \x01(\x08\x42\x0f\n\r_token_budget\"\xec\x01\n\x12GetContextResponse\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\x16\n\x0e\x63ontext_tokens\x18\x02 \x01(\r\x12%\n\x0crecent_turns\x18\x03 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12\x1e\n\x05\x62oard\x18\x04 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12%\n\x0cinstructions\x18\x05 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12 \n\x07profile\x18\x06 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12\x1d\n\x04hits\x18\x07 \x03(\x0b\x32\x0f.recalld.v1.Hit\"B\n\x0f\x44iagnoseRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\r\n\x05query\x18\x02 \x01(\t\"\xe4\x01\n\x10\x44iagnoseResponse\x12\x10\n\x08\x66indings\x18\x01 \x03(\t\x12\x10\n\x08messages\x18\x02 \x01(\r\x12\x17\n\x0f\x61\x63tive_memories\x18\x03 \x01(\r\x12\x19\n\x11inactive_memories\x18\x04 \x01(\r\x12\x1f\n\x17items_in_other_projects\x18\x05 \x01(\r\x12\x1d\n\x04hits\x18\x06 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12\x15\n\rmin_relevance\x18\x07 \x01(\x02\x12\r\n\x05model\x18\x08 \x01(\t\x12\x12\n\nseparation\x18\t \x01(\x02*K\n\x04\x42\x61nd\x12\x14\n\x10\x42\x41ND_UNSPECIFIED\x10\x00\x12\x11\n\rBAND_RELEVANT\x10\x01\x12\x1a\n\x16\x42\x41ND_POSSIBLY_RELEVANT\x10\x02*O\n\x03\x43ut\x12\x13\n\x0f\x43UT_UNSPECIFIED\x10\x00\x12\x11\n\rCUT_RELEVANCE\x10\x01\x12\r\n\tCUT_LIMIT\x10\x02\x12\x11\n\rCUT_DUPLICATE\x10\x03*P\n\x08Language\x12\x18\n\x14LANGUAGE_UNSPECIFIED\x10\x00\x12\x14\n\x10LANGUAGE_ENGLISH\x10\x01\x12\x14\n\x10LANGUAGE_CHINESE\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recalld/v1/recall.proto\x12\nrecalld.v1\x1a\x17recalld/v1/ingest.proto\x1a\x16recalld/v1/types.proto\"\xa3\x03\n\rRecallRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\r\n\x05query\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\r\x12\x1a\n\rmin_relevance\x18\x04 \x01(\x02H\x00\x88\x01\x01\x12\x19\n\x0ctoken_budget\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x10\n\x08\x61sked_at\x18\x06 \x01(\t\x12\r\n\x05\x61s_of\x18\x07 \x01(\t\x12\x0e\n\x06rerank\x18\x08 \x01(\x08\x12\"\n\x06\x66ilter\x18\t \x01(\x0b\x32\x12.recalld.v1.Filter\x12(\n\x08messages\x18\n \x03(\x0b\x32\x16.recalld.v1.NewMessage\x12\x0f\n\x07\x65xplain\x18\x0b \x01(\x08\x12\x18\n\x10include_archived\x18\x0c \x01(\x08\x12\x11\n\ttime_zone\x18\r \x01(\t\x12&\n\x08language\x18\x0e \x01(\x0e\x32\x14.recalld.v1.Language\x12\x13\n\x0b\x65xclude_ids\x18\x0f \x03(\tB\x10\n\x0e_min_relevanceB\x0f\n\r_token_budget\"\x83\x01\n\x0eRecallResponse\x12\x1d\n\x04hits\x18\x01 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12\x0f\n\x07\x63ontext\x18\x02 \x01(\t\x12\x16\n\x0e\x63ontext_tokens\x18\x03 \x01(\r\x12)\n\x0bnear_misses\x18\x04 \x03(\x0b\x32\x14.recalld.v1.NearMiss\"\xe1\x03\n\x03Hit\x12\n\n\x02id\x18\x01 \x01(\t\x12\x1e\n\x04kind\x18\x02 \x01(\x0e\x32\x10.recalld.v1.Kind\x12\"\n\x06status\x18\x03 \x01(\x0e\x32\x12.recalld.v1.Status\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\t\x12\x11\n\trelevance\x18\x05 \x01(\x02\x12\x13\n\x0bmessage_ids\x18\x06 \x03(\t\x12\x1e\n\x04\x62\x61nd\x18\x07 \x01(\x0e\x32\x10.recalld.v1.Band\x12\x0c\n\x04time\x18\x08 \x01(\t\x12\x0f\n\x07project\x18\t \x01(\t\x12\x12\n\nsession_id\x18\n \x01(\t\x12\x0c\n\x04role\x18\x0b \x01(\t\x12\x0f\n\x07speaker\x18\x0c \x01(\t\x12&\n\x08\x63\x61tegory\x18\r \x01(\x0e\x32\x14.recalld.v1.Category\x12/\n\x08metadata\x18\x0e \x03(\x0b\x32\x1d.recalld.v1.Hit.MetadataEntry\x12\x12\n\nmemory_ids\x18\x0f \x03(\t\x12\x15\n\rsuperseded_by\x18\x10 \x01(\t\x12*\n\x0bscore_parts\x18\x11 \x03(\x0b\x32\x15.recalld.v1.ScorePart\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"@\n\tScorePart\x12\x0e\n\x06signal\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02\x12\x14\n\x0c\x63ontribution\x18\x03 \x01(\x02\"F\n\x08NearMiss\x12\x1c\n\x03hit\x18\x01 \x01(\x0b\x32\x0f.recalld.v1.Hit\x12\x1c\n\x03\x63ut\x18\x02 \x01(\x0e\x32\x0f.recalld.v1.Cut\"\xe7\x01\n\x11GetContextRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\r\n\x05query\x18\x02 \x01(\t\x12\x19\n\x0ctoken_budget\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x10\n\x08\x61sked_at\x18\x05 \x01(\t\x12\x11\n\ttime_zone\x18\x06 \x01(\t\x12&\n\x08language\x18\x07 \x01(\x0e\x32\x14.recalld.v1.Language\x12\x19\n\x11omit_recent_turns\x18\x08 \x01(\x08\x42\x0f\n\r_token_budget\"\xec\x01\n\x12GetContextResponse\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\x16\n\x0e\x63ontext_tokens\x18\x02 \x01(\r\x12%\n\x0crecent_turns\x18\x03 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12\x1e\n\x05\x62oard\x18\x04 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12%\n\x0cinstructions\x18\x05 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12 \n\x07profile\x18\x06 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12\x1d\n\x04hits\x18\x07 \x03(\x0b\x32\x0f.recalld.v1.Hit\"B\n\x0f\x44iagnoseRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\r\n\x05query\x18\x02 \x01(\t\"\xe4\x01\n\x10\x44iagnoseResponse\x12\x10\n\x08\x66indings\x18\x01 \x03(\t\x12\x10\n\x08messages\x18\x02 \x01(\r\x12\x17\n\x0f\x61\x63tive_memories\x18\x03 \x01(\r\x12\x19\n\x11inactive_memories\x18\x04 \x01(\r\x12\x1f\n\x17items_in_other_projects\x18\x05 \x01(\r\x12\x1d\n\x04hits\x18\x06 \x03(\x0b\x32\x0f.recalld.v1.Hit\x12\x15\n\rmin_relevance\x18\x07 \x01(\x02\x12\r\n\x05model\x18\x08 \x01(\t\x12\x12\n\nseparation\x18\t \x01(\x02*K\n\x04\x42\x61nd\x12\x14\n\x10\x42\x41ND_UNSPECIFIED\x10\x00\x12\x11\n\rBAND_RELEVANT\x10\x01\x12\x1a\n\x16\x42\x41ND_POSSIBLY_RELEVANT\x10\x02*O\n\x03\x43ut\x12\x13\n\x0f\x43UT_UNSPECIFIED\x10\x00\x12\x11\n\rCUT_RELEVANCE\x10\x01\x12\r\n\tCUT_LIMIT\x10\x02\x12\x11\n\rCUT_DUPLICATE\x10\x03*P\n\x08Language\x12\x18\n\x14LANGUAGE_UNSPECIFIED\x10\x00\x12\x14\n\x10LANGUAGE_ENGLISH\x10\x01\x12\x14\n\x10LANGUAGE_CHINESE\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -25,30 +25,30 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_HIT_METADATAENTRY']._options = None
   _globals['_HIT_METADATAENTRY']._serialized_options = b'8\001'
-  _globals['_BAND']._serialized_start=2017
-  _globals['_BAND']._serialized_end=2092
-  _globals['_CUT']._serialized_start=2094
-  _globals['_CUT']._serialized_end=2173
-  _globals['_LANGUAGE']._serialized_start=2175
-  _globals['_LANGUAGE']._serialized_end=2255
+  _globals['_BAND']._serialized_start=2038
+  _globals['_BAND']._serialized_end=2113
+  _globals['_CUT']._serialized_start=2115
+  _globals['_CUT']._serialized_end=2194
+  _globals['_LANGUAGE']._serialized_start=2196
+  _globals['_LANGUAGE']._serialized_end=2276
   _globals['_RECALLREQUEST']._serialized_start=89
-  _globals['_RECALLREQUEST']._serialized_end=487
-  _globals['_RECALLRESPONSE']._serialized_start=490
-  _globals['_RECALLRESPONSE']._serialized_end=621
-  _globals['_HIT']._serialized_start=624
-  _globals['_HIT']._serialized_end=1105
-  _globals['_HIT_METADATAENTRY']._serialized_start=1058
-  _globals['_HIT_METADATAENTRY']._serialized_end=1105
-  _globals['_SCOREPART']._serialized_start=1107
-  _globals['_SCOREPART']._serialized_end=1171
-  _globals['_NEARMISS']._serialized_start=1173
-  _globals['_NEARMISS']._serialized_end=1243
-  _globals['_GETCONTEXTREQUEST']._serialized_start=1246
-  _globals['_GETCONTEXTREQUEST']._serialized_end=1477
-  _globals['_GETCONTEXTRESPONSE']._serialized_start=1480
-  _globals['_GETCONTEXTRESPONSE']._serialized_end=1716
-  _globals['_DIAGNOSEREQUEST']._serialized_start=1718
-  _globals['_DIAGNOSEREQUEST']._serialized_end=1784
-  _globals['_DIAGNOSERESPONSE']._serialized_start=1787
-  _globals['_DIAGNOSERESPONSE']._serialized_end=2015
+  _globals['_RECALLREQUEST']._serialized_end=508
+  _globals['_RECALLRESPONSE']._serialized_start=511
+  _globals['_RECALLRESPONSE']._serialized_end=642
+  _globals['_HIT']._serialized_start=645
+  _globals['_HIT']._serialized_end=1126
+  _globals['_HIT_METADATAENTRY']._serialized_start=1079
+  _globals['_HIT_METADATAENTRY']._serialized_end=1126
+  _globals['_SCOREPART']._serialized_start=1128
+  _globals['_SCOREPART']._serialized_end=1192
+  _globals['_NEARMISS']._serialized_start=1194
+  _globals['_NEARMISS']._serialized_end=1264
+  _globals['_GETCONTEXTREQUEST']._serialized_start=1267
+  _globals['_GETCONTEXTREQUEST']._serialized_end=1498
+  _globals['_GETCONTEXTRESPONSE']._serialized_start=1501
+  _globals['_GETCONTEXTRESPONSE']._serialized_end=1737
+  _globals['_DIAGNOSEREQUEST']._serialized_start=1739
+  _globals['_DIAGNOSEREQUEST']._serialized_end=1805
+  _globals['_DIAGNOSERESPONSE']._serialized_start=1808
+  _globals['_DIAGNOSERESPONSE']._serialized_end=2036
 # @@protoc_insertion_point(module_scope)

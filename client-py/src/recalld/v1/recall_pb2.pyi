@@ -103,6 +103,7 @@ class RecallRequest(google.protobuf.message.Message):
     INCLUDE_ARCHIVED_FIELD_NUMBER: builtins.int
     TIME_ZONE_FIELD_NUMBER: builtins.int
     LANGUAGE_FIELD_NUMBER: builtins.int
+    EXCLUDE_IDS_FIELD_NUMBER: builtins.int
     query: builtins.str
     """At most 4,000,000 bytes. Of a long one, the start and the end are searched on."""
     limit: builtins.int
@@ -135,6 +136,10 @@ class RecallRequest(google.protobuf.message.Message):
         "what about that one?"; without them, the stored turns of the scope's session do.
         """
 
+    @property
+    def exclude_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Memories and messages that the prompt has already, by the daemon's ids. They are left out. At most 10,000."""
+
     def __init__(
         self,
         *,
@@ -152,9 +157,10 @@ class RecallRequest(google.protobuf.message.Message):
         include_archived: builtins.bool = ...,
         time_zone: builtins.str = ...,
         language: global___Language.ValueType = ...,
+        exclude_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_min_relevance", b"_min_relevance", "_token_budget", b"_token_budget", "filter", b"filter", "min_relevance", b"min_relevance", "scope", b"scope", "token_budget", b"token_budget"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_min_relevance", b"_min_relevance", "_token_budget", b"_token_budget", "as_of", b"as_of", "asked_at", b"asked_at", "explain", b"explain", "filter", b"filter", "include_archived", b"include_archived", "language", b"language", "limit", b"limit", "messages", b"messages", "min_relevance", b"min_relevance", "query", b"query", "rerank", b"rerank", "scope", b"scope", "time_zone", b"time_zone", "token_budget", b"token_budget"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_min_relevance", b"_min_relevance", "_token_budget", b"_token_budget", "as_of", b"as_of", "asked_at", b"asked_at", "exclude_ids", b"exclude_ids", "explain", b"explain", "filter", b"filter", "include_archived", b"include_archived", "language", b"language", "limit", b"limit", "messages", b"messages", "min_relevance", b"min_relevance", "query", b"query", "rerank", b"rerank", "scope", b"scope", "time_zone", b"time_zone", "token_budget", b"token_budget"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_min_relevance", b"_min_relevance"]) -> typing.Literal["min_relevance"] | None: ...
     @typing.overload

@@ -2,7 +2,9 @@
 
 use recalld_core::{
     context::{Language, tokens},
+    id::ItemId,
     invalid::Invalid,
+    limits,
     settings::time_zone,
 };
 use recalld_engine::{BriefingRequest, Recall};
@@ -16,6 +18,12 @@ use crate::{
     telemetry::metrics,
     wire::{Wired, read, write},
 };
+
+fn item_ids(ids: &[String], field: &str) -> Result<Vec<ItemId>, Invalid> {
+    limits::BATCH.check(field, ids.len())?;
+    let refusal = |n| Invalid::new(format!("{field}[{n}]"), "is no id of the daemon's; take it from a hit or a change");
+    ids.iter().enumerate().map(|(n, id)| ItemId::parse(id).ok_or_else(|| refusal(n))).collect()
+}
 
 fn search(service: &Service, request: RecallRequest) -> Result<Recall, Invalid> {
     let defaults = Recall::new(service.scope(request.scope)?, request.query);
@@ -34,6 +42,7 @@ fn search(service: &Service, request: RecallRequest) -> Result<Recall, Invalid> 
         include_archived: request.include_archived,
         zone: time_zone(&request.time_zone)?,
         language: Language::read(request.language, "language")?,
+        exclude: item_ids(&request.exclude_ids, "exclude_ids")?,
         ..defaults
     })
 }

@@ -214,6 +214,8 @@ export interface RecallRequest {
   timeZone: string;
   /** The language of the context block's own words. The default is the query's. */
   language: Language;
+  /** Memories and messages that the prompt has already, by the daemon's ids. They are left out. At most 10,000. */
+  excludeIds: string[];
 }
 
 /** What was found. */
@@ -363,6 +365,7 @@ function createBaseRecallRequest(): RecallRequest {
     includeArchived: false,
     timeZone: "",
     language: Language.UNSPECIFIED,
+    excludeIds: [],
   };
 }
 
@@ -409,6 +412,9 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     }
     if (message.language !== Language.UNSPECIFIED) {
       writer.uint32(112).int32(languageToNumber(message.language));
+    }
+    for (const v of message.excludeIds) {
+      writer.uint32(122).string(v!);
     }
     return writer;
   },
@@ -538,6 +544,14 @@ export const RecallRequest: MessageFns<RecallRequest> = {
             message.language = languageFromJSON(reader.int32());
             continue;
           }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.excludeIds.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -571,6 +585,7 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     message.includeArchived = object.includeArchived ?? false;
     message.timeZone = object.timeZone ?? "";
     message.language = object.language ?? Language.UNSPECIFIED;
+    message.excludeIds = object.excludeIds?.map((e) => e) || [];
     return message;
   },
 };
