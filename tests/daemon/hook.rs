@@ -91,6 +91,40 @@ fn what_was_said_in_one_session_is_context_in_the_next_and_after_compaction() {
 }
 
 #[test]
+fn a_sessions_own_turns_do_not_crowd_out_an_earlier_one() {
+    let (editor, asked) = (Editor::new(), "Which port does the staging database listen on?");
+    editor.append("s1", &turn("assistant", "a", "The staging database listens on port 6543."));
+    editor.append(
+        "s2",
+        &String::from_iter((0..20).map(|n| turn("assistant", &format!("a{n}"), &format!("{n}. {asked}")))),
+    );
+    for session in ["s1", "s2"] {
+        editor.hook("Stop", session, json!({}));
+    }
+    let context = editor.hook("UserPromptSubmit", "s2", json!({"prompt": asked}));
+    assert!(context.contains("6543") && !context.contains(asked), "{context}");
+
+    let request = json!({"scope": {"user_id": editor.user}, "query": asked, "exclude_ids": ["a0"]});
+    assert!(editor.daemon.grpc("recall", request).unwrap_err().message().starts_with("exclude_ids[0]: "));
+}
+
+#[test]
+fn a_forked_session_stores_only_its_own_turns_and_so_undoes_no_forget() {
+    let editor = Editor::new();
+    let (scope, copied) = (json!({"user_id": editor.user}), turn("user", "u1", "I'm allergic to peanuts."));
+    editor.append("s1", &copied);
+    editor.hook("Stop", "s1", json!({}));
+    editor.daemon.call("forget", json!({"scope": scope, "ids": editor.stored("id")}));
+    editor.append("s2", &(copied.clone() + &turn("user", "u2", "Try another way.")));
+    editor.hook("Stop", "s2", json!({}));
+    assert_eq!(editor.stored("content"), ["Try another way."]);
+
+    let other = Editor { user: new_user(), ..editor };
+    other.hook("Stop", "s1", json!({}));
+    assert_eq!(other.stored("message_id"), ["u1"]);
+}
+
+#[test]
 fn each_stop_reads_on_from_the_last_and_a_replay_adds_nothing() {
     let (editor, half_written) = (Editor::new(), turn("user", "u2", "Second."));
     let (padding, path) =
@@ -141,7 +175,7 @@ fn a_repository_is_one_project_from_any_of_its_folders_and_its_namesake_is_anoth
     editor.home.write("tree/src/lib.rs", "");
     let project = |folder: &str| {
         let session = new_user();
-        editor.append(&session, &turn("user", "u1", "Hello."));
+        editor.append(&session, &turn("user", &session, "Hello."));
         editor.hook("Stop", &session, json!({"cwd": editor.home.path(folder)}));
         editor.stored("project").pop().unwrap()
     };

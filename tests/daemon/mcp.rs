@@ -87,6 +87,16 @@ fn the_configuration_chooses_the_user_and_project_and_the_model_cannot() {
 }
 
 #[test]
+fn what_is_remembered_for_everywhere_is_seen_in_other_projects_and_nothing_else_is() {
+    let (daemon, user) = (Daemon::shared(), new_user());
+    let tool = |project, name, arguments| daemon.tool(&format!("?user={user}&project={project}"), name, arguments);
+    tool("shop", "remember", json!({"content": "Deploys go out on Tuesdays."})).unwrap();
+    tool("shop", "remember", json!({"content": "I am colour-blind.", "everywhere": true})).unwrap();
+    let listed = tool("blog", "list", json!({})).unwrap();
+    assert!(listed.contains("colour-blind") && !listed.contains("Tuesdays"), "{listed}");
+}
+
+#[test]
 fn a_mistake_is_a_tool_error_that_says_the_fix() {
     let (daemon, url) = (Daemon::shared(), format!("?user={}", new_user()));
     for (query, tool, arguments, fix) in [

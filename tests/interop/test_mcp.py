@@ -52,7 +52,7 @@ def test_the_tools_say_what_they_take_and_what_they_can_harm(server):
     assert {tool.name: set(tool.input_schema["properties"]) for tool in tools} == {
         "recall": {"query", "limit"},
         "list": {"page_token"},
-        "remember": {"content"},
+        "remember": {"content", "everywhere"},
         "update": {"id", "content"},
         "confirm": {"id", "yes"},
         "forget": {"ids"},

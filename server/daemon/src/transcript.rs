@@ -62,6 +62,7 @@ struct Entry {
     is_sidechain: Value,
     is_compact_summary: Value,
     is_api_error_message: Value,
+    forked_from: Value,
 }
 
 /// Reads one line. It fails only if that is neither blank nor a JSON object, as while it is still being written.
@@ -96,6 +97,8 @@ impl Entry {
             return None;
         }
         match self.r#type.as_str()? {
+            // A copy of another session's turn, which may have been forgotten there.
+            _ if self.forked_from.is_object() => None,
             "assistant" if message["model"] != "<synthetic>" => {
                 Some(("assistant", joined(&message["content"], str::to_owned)))
             }
@@ -120,9 +123,14 @@ fn joined(content: &Value, kept: fn(&str) -> String) -> String {
 
 /// The part of a prompt that a person typed.
 pub fn typed(prompt: &str) -> String {
-    let text = INSERTED.iter().fold(without_blocks(prompt).into_owned(), |text, tag| without_element(&text, tag));
+    let text = without_insertions(without_blocks(prompt).into_owned());
     let text = text.trim();
     if NOT_TYPED.iter().any(|start| text.starts_with(start)) { String::new() } else { text.to_owned() }
+}
+
+/// `text` without the elements that the editor put in it.
+pub(crate) fn without_insertions(text: String) -> String {
+    if text.contains('<') { INSERTED.iter().fold(text, |text, tag| without_element(&text, tag)) } else { text }
 }
 
 fn without_element(text: &str, tag: &str) -> String {
@@ -178,6 +186,7 @@ mod tests {
             marked("isCompactSummary", true.into()),
             marked("origin", json!({"kind": "task-notification"})),
             marked("type", "progress".into()),
+            marked("forkedFrom", json!({"sessionId": "s0", "messageUuid": "u0"})),
             user("<command-name>/exit</command-name>\n<command-args></command-args>"),
             user("<bash-stdout>a</bash-stdout> I live on Mars.</bash-stdout>"),
             user("<system-reminder>a</system-reminder>\n<local-command-stdout>b</local-command-stdout>"),

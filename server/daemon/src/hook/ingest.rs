@@ -1,10 +1,11 @@
 //! Sends the daemon the turns that a transcript has gained, from a process that the editor need not wait for.
 
 use std::{
+    collections::HashSet,
     env,
     fs::File,
     io::{self, BufRead, BufReader, Seek, SeekFrom, Write},
-    path::Path,
+    mem::take,
     process::Stdio,
     time::Duration,
 };
@@ -15,12 +16,12 @@ use tonic::{Code, Status};
 
 use super::{
     Event, Moment,
-    session::{self, Session, failure},
+    session::{self, IN_VIEW, Session, failure},
 };
 use crate::{
     cli::terminal,
     on_demand::{detached, locked},
-    proto::{EndSessionRequest, IngestRequest, NewMessage},
+    proto::{Action, EndSessionRequest, IngestRequest, NewMessage},
     transcript,
 };
 
@@ -76,11 +77,13 @@ async fn catch_up(session: &Session, event: &Event) -> anyhow::Result<Option<New
     let mut file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut offset = session.offset(&mut file);
     file.seek(SeekFrom::Start(offset))?;
+    // A forked session begins with a copy of another's turns. Stored again, they would undo a Forget.
+    let known = if offset == 0 { session::known_turns()? } else { HashSet::new() };
 
     let (mut lines, mut line) = (BufReader::new(file), Vec::new());
-    let (mut batch, mut bytes, mut last) = (Vec::new(), 0, None);
+    let (mut batch, mut marks, mut bytes, mut last) = (Vec::new(), Vec::new(), 0, None);
     while lines.read_until(b'\n', &mut line)? > 0 {
-        let messages = match transcript::read(&line) {
+        let mut messages = match transcript::read(&line) {
             Ok(read) => read.messages,
             // It is still being written.
             Err(_) if !line.ends_with(b"\n") => break,
@@ -88,19 +91,23 @@ async fn catch_up(session: &Session, event: &Event) -> anyhow::Result<Option<New
         };
         offset += line.len() as u64;
         line.clear();
+        marks.extend(messages.iter().filter(|turn| !turn.id.is_empty()).map(|turn| session.mark(&turn.id)));
+        messages.retain(|turn| !known.contains(&session.mark(&turn.id)));
         bytes += messages.iter().map(|message| message.content.len()).sum::<usize>();
         batch.extend(messages);
         if batch.len() >= BATCH_TURNS || bytes >= BATCH_BYTES {
-            store(session, &batch, path, offset).await?;
+            store(session, &batch).await?;
+            session.advance(path, offset, take(&mut marks))?;
             (last, bytes) = (batch.drain(..).next_back(), 0);
         }
     }
-    store(session, &batch, path, offset).await?;
+    store(session, &batch).await?;
+    session.advance(path, offset, marks)?;
     Ok(batch.pop().or(last))
 }
 
 /// A turn that the daemon will never take is left out, or it would hold back all that follow it.
-async fn store(session: &Session, turns: &[NewMessage], transcript: &Path, offset: u64) -> anyhow::Result<()> {
+async fn store(session: &Session, turns: &[NewMessage]) -> anyhow::Result<()> {
     let is_for_good =
         |status: &Status| matches!(status.code(), Code::InvalidArgument | Code::AlreadyExists | Code::OutOfRange);
     match send(session, turns).await {
@@ -116,7 +123,7 @@ async fn store(session: &Session, turns: &[NewMessage], transcript: &Path, offse
         }
         sent => sent.map_err(failure)?,
     }
-    session.advance(transcript, offset)
+    Ok(())
 }
 
 async fn send(session: &Session, turns: &[NewMessage]) -> Result<(), Status> {
@@ -124,5 +131,7 @@ async fn send(session: &Session, turns: &[NewMessage]) -> Result<(), Status> {
         return Ok(());
     }
     let request = || IngestRequest { scope: Some(session.scope.clone()), messages: turns.into(), ..Default::default() };
-    session.daemon.call(|mut stub| async move { stub.ingest(request()).await }).await.map(drop)
+    let changes = session.daemon.call(|mut stub| async move { stub.ingest(request()).await }).await?.changes;
+    let added = changes.into_iter().filter(|change| change.action() == Action::Added);
+    Ok(session.note(IN_VIEW, added.map(|change| change.id))?)
 }

@@ -12,6 +12,7 @@ use crate::{
 const PATIENCE: Duration = Duration::from_secs(50);
 const STILL_WAITING: &str = "the daemon has not answered yet. On its first run it downloads a model; try again shortly";
 
+#[derive(Clone)]
 enum Route {
     Within(Admitted),
     Client(OnDemand),
@@ -31,6 +32,12 @@ impl Link {
 
     pub fn client(daemon: OnDemand, scope: Scope) -> Self {
         Self { route: Route::Client(daemon), scope: Ok(scope) }
+    }
+
+    /// To what all of the user's projects share.
+    pub fn with_no_project(&self) -> Self {
+        let scope = self.scope.clone().map(|scope| Scope { project: String::new(), ..scope });
+        Self { route: self.route.clone(), scope }
     }
 }
 

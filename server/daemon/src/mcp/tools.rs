@@ -45,6 +45,10 @@ struct List {
 struct Remember {
     /// One statement that makes sense alone, as the user would say it: "I'm allergic to peanuts."
     content: String,
+    /// True if it is about the user and holds in all of their projects, such as their name or the language that they
+    /// want answers in. Otherwise it stays in the current project, if there is one.
+    #[serde(default)]
+    everywhere: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -114,9 +118,10 @@ impl Tools {
         title = "Remember",
         annotations(read_only_hint = false, destructive_hint = false, idempotent_hint = true, open_world_hint = false)
     )]
-    async fn remember(&self, Parameters(Remember { content }): Parameters<Remember>) -> Answer {
+    async fn remember(&self, Parameters(Remember { content, everywhere }): Parameters<Remember>) -> Answer {
         let memories = vec![NewMemory { content: given("content", content)?, ..Default::default() }];
-        Ok(wording::remembered(&self.0.ingest(IngestRequest { memories, ..Default::default() }).await?))
+        let link = if everywhere { &self.0.with_no_project() } else { &self.0 };
+        Ok(wording::remembered(&link.ingest(IngestRequest { memories, ..Default::default() }).await?))
     }
 
     /// Correct a memory that is wrong, by replacing its words. For a fact that has changed, use `remember`.
