@@ -112,7 +112,13 @@ async fn a_request_from_a_web_page_is_refused_and_writes_nothing() {
     assert_eq!(daemon.memories(&scope), json!([]));
 
     let own = format!("http://{}", daemon.address);
-    for header in [("host", "localhost:7707"), ("host", "[::1]:7707"), ("host", "recalld:7707"), ("origin", &own)] {
+    for header in [
+        ("host", "localhost:7707"),
+        ("host", "[::1]:7707"),
+        ("host", "recalld:7707"),
+        ("host", "host.docker.internal:7707"),
+        ("origin", &own),
+    ] {
         assert_eq!(status(header), 200, "{header:?}");
     }
 }

@@ -12,6 +12,9 @@ use axum::{
 
 use crate::serve::listen::OverUnixSocket;
 
+/// What Docker's and Podman's containers call the machine that they run on. `.internal` is on no public DNS.
+const CONTAINERS_HOST: [&str; 2] = ["host.docker.internal", "host.containers.internal"];
+
 pub(super) fn is_a_local_program(request: &Request) -> bool {
     if request.extensions().get::<OverUnixSocket>().is_some() {
         return true;
@@ -23,7 +26,7 @@ pub(super) fn is_a_local_program(request: &Request) -> bool {
         (None, None) => true,
         // A name with no dot, such as a Compose service's, is on no public DNS. A page that took one over on the local
         // network would still send an `Origin` with each POST.
-        (None, Some(Some(host))) => is_local(&host) || !host.contains('.'),
+        (None, Some(Some(host))) => is_local(&host) || !host.contains('.') || CONTAINERS_HOST.contains(&&*host),
         (Some(origin), Some(Some(host))) => is_local(&host) && origin.split_once("://").map(|it| it.1) == authority,
         _ => false,
     }
