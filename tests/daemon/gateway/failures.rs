@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    io::Read,
     net::{Shutdown, TcpListener},
 };
 
@@ -30,6 +31,13 @@ fn an_upstream_that_hangs_up_is_a_502_in_the_apis_own_shape_and_no_failure_is_st
     let mut caller = send(CHAT);
     caller.call().answer("500 Internal Server Error", &completion("Noted.").to_string());
     assert_eq!(caller.response().status(), 500);
+    let mut caller = send(CHAT);
+    let mut call = caller.call();
+    call.begin_stream();
+    call.stream("No", None);
+    Wire::head(&mut caller.connection).unwrap();
+    call.connection.shutdown(Shutdown::Both).unwrap();
+    drop(caller.connection.read_to_end(&mut Vec::new()));
     assert!(rig.sessions(&user).is_empty());
 }
 
@@ -57,11 +65,16 @@ fn a_key_is_needed_a_reading_one_stores_nothing_and_none_goes_upstream() {
         assert_eq!((tells(&reader), tells(&foreign)), (path != "/v1/models", false), "{path}");
     }
 
-    let headers =
-        [("x-recalld-user", "ana"), ("x-recalld-key", &reader), ("authorization", &bearer), ("x-api-key", "sk-theirs")];
+    let headers = [
+        ("x-recalld-user", "ana"),
+        ("x-recalld-key", &reader),
+        ("authorization", &bearer),
+        ("x-api-key", "sk-theirs"),
+        ("x-goog-api-key", &wrong),
+    ];
     let passed = rig.chat(&headers, &[QUESTION, "Nuts."]);
     assert!(passed.context().contains(FACT) && passed.headers["x-api-key"] == "sk-theirs");
-    assert!(!passed.headers.values().any(|value| value.contains(&reader)));
+    assert!(!passed.headers.values().any(|value| value.contains("rcld_")));
     assert_eq!(
         rig.chat(&[("x-recalld-user", "ana"), ("x-recalld-key", &foreign)], &[QUESTION, "Who knows?"]).context(),
         ""
@@ -115,6 +128,23 @@ fn a_request_goes_on_without_a_context_that_is_late_and_is_still_stored() {
     wait_for("the exchange to be stored", || {
         column(&rig.daemon.messages(&scope), "content").contains(&"Nuts.".into()).then_some(())
     });
+}
+
+#[test]
+fn a_stream_with_no_user_counts_as_open_until_it_ends() {
+    let rig = Rig::start(|_| {});
+    let open = || {
+        let metrics = rig.daemon.http("GET", "/metrics", &[], b"").unwrap().1;
+        metrics.as_str().unwrap().lines().find(|line| line.contains("open_requests")).unwrap().to_owned()
+    };
+    let idle = open();
+    let mut caller = rig.send(&format!("POST {CHAT}"), &[], chat(&[FACT]).to_string().as_bytes());
+    let mut call = caller.call();
+    call.begin_stream();
+    Wire::head(&mut caller.connection).unwrap();
+    assert_ne!(open(), idle);
+    drop(caller);
+    wait_for("it to be closed", || (open() == idle).then_some(()));
 }
 
 #[cfg(unix)]

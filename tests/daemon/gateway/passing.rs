@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::rig::{CHAT, Rig, Wire, chat, next_chunk};
-use crate::harness::new_user;
+use crate::harness::{new_user, wait_for};
 
 #[test]
 fn with_no_user_every_byte_and_end_to_end_header_passes_both_ways() {
@@ -99,7 +99,7 @@ fn each_event_arrives_before_the_next_is_sent_and_the_reply_counts_from_its_last
 }
 
 #[test]
-fn a_caller_who_leaves_ends_the_upstream_call_and_nothing_is_stored() {
+fn a_caller_who_leaves_ends_the_upstream_call_and_keeps_their_own_turn_if_the_reply_had_begun() {
     let (rig, user) = (Rig::shared(), new_user());
     for has_begun in [false, true] {
         let request = chat(&["I keep bees."]).to_string();
@@ -113,6 +113,7 @@ fn a_caller_who_leaves_ends_the_upstream_call_and_nothing_is_stored() {
         drop(caller);
         call.connection.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
         assert_eq!(call.connection.peek(&mut [0]).unwrap(), 0);
+        let expected = if has_begun { vec![["I keep bees."]] } else { vec![] };
+        wait_for("the turn to be stored", || (rig.sessions(&user) == expected).then_some(()));
     }
-    assert!(rig.sessions(&user).is_empty());
 }

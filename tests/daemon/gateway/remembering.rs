@@ -1,6 +1,6 @@
 //! What is added to a request, and what is stored of it.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::rig::{CHAT, Rig, chat, completion};
 use crate::{harness::new_user, shorthand::column};
@@ -129,10 +129,49 @@ fn thinking_that_is_refused_without_its_context_is_left_out_of_a_second_try() {
         (json!({"type": "thinking", "thinking": "Hm.", "signature": "s"}), json!({"type": "text", "text": "Hello."}));
     let mut request = chat(&["Hi", "", "Go on."]);
     (request["messages"][1]["content"], request["metadata"]) = (json!([thought, said]), json!({"user_id": user}));
-    for (second_status, expected) in [("200 OK", "second"), ("400 Bad Request", "first")] {
-        let mut caller = rig.send("POST /v1/messages", &[], request.to_string().as_bytes());
-        assert_eq!(caller.call().answer("400 Bad Request", r#""first""#).json(), request);
-        assert_eq!(caller.call().answer(second_status, r#""second""#).json()["messages"][1]["content"], json!([said]));
-        assert_eq!(caller.response().json(), Value::from(expected));
+    let send = || rig.send("POST /v1/messages", &[], request.to_string().as_bytes());
+    let mut caller = send();
+    let unbound = "Invalid `signature` in `thinking` block. The block is bound to a different conversation.";
+    assert_eq!(caller.call().answer("400 Bad Request", unbound).json(), request);
+    assert_eq!(caller.call().answer("200 OK", "{}").json()["messages"][1]["content"], json!([said]));
+    assert_eq!(caller.response().status(), 200);
+
+    let (mut caller, own_fault) = (send(), "Invalid `signature` in `thinking` block");
+    caller.call().answer("400 Bad Request\r\nrequest-id: r1", own_fault);
+    let response = caller.response();
+    assert_eq!((response.status(), &*response.headers["request-id"]), (400, "r1"));
+    assert!(response.body == own_fault.as_bytes() && caller.calls.try_recv().is_err());
+}
+
+#[test]
+fn a_request_that_is_too_long_with_its_context_goes_again_as_it_was_sent() {
+    let (rig, user) = (Rig::shared(), new_user());
+    rig.daemon.remember(&json!({"user_id": user}), json!({"content": FACT}));
+    let request = chat(&[QUESTION]).to_string();
+    for (head, body, status) in [("200 OK", "{}", 200), ("400 Bad Request", "prompt is too long: 9 > 8", 400)] {
+        let mut caller = rig.send(&format!("POST {CHAT}"), &[("x-recalld-user", &user)], request.as_bytes());
+        assert!(caller.call().answer("400 Bad Request", "prompt is too long: 99 > 8").context().contains(FACT));
+        assert_eq!(caller.call().answer(head, body).body, request.as_bytes());
+        let response = caller.response();
+        assert_eq!((response.status(), &*response.body), (status, body.as_bytes()));
+    }
+}
+
+#[test]
+fn a_regeneration_does_not_bring_back_a_sentence_that_was_forgotten() {
+    let (rig, rest) = (Rig::shared(), "What snack would suit a long train ride?");
+    let said = format!("{FACT} {rest}");
+    for (session, earlier) in [("", &[][..]), ("s1", &[]), ("", &["Hi", "Hello."])] {
+        let user = new_user();
+        let (scope, headers) = (json!({"user_id": user}), [("x-recalld-user", &*user), ("x-recalld-session", session)]);
+        if !earlier.is_empty() {
+            rig.chat(&headers, earlier);
+        }
+        rig.chat(&headers, &[earlier, &[&said, "Crisps."]].concat());
+        rig.sessions(&user);
+        rig.daemon.call("forget", json!({"scope": scope, "ids": column(&rig.daemon.memories(&scope), "id")}));
+        rig.chat(&headers, &[earlier, &[&said, "Fruit."]].concat());
+        rig.chat(&headers, &[earlier, &[&said, "Fruit.", "Thanks", "Sure."]].concat());
+        assert_eq!(rig.sessions(&user), [[earlier, &[rest, "Crisps.", "Fruit.", "Thanks", "Sure."]].concat()]);
     }
 }

@@ -27,6 +27,13 @@ pub(crate) fn digest(key: &[u8]) -> blake3::Hash {
     blake3::hash(key)
 }
 
+/// Whether `text` has in it what looks like a key, be that valid, revoked or another daemon's.
+pub(crate) fn holds_a_key(text: &[u8]) -> bool {
+    let is_key =
+        |text: &[u8]| text.strip_prefix(PREFIX.as_bytes()).is_some_and(|it| blake3::Hash::from_hex(it).is_ok());
+    text.windows(PREFIX.len() + 2 * blake3::OUT_LEN).any(is_key)
+}
+
 /// What is kept of one key.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

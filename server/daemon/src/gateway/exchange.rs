@@ -8,7 +8,7 @@ use std::{
 use axum::{
     body::{Body, Bytes},
     extract::Request,
-    http::{HeaderMap, HeaderValue, StatusCode, header, request::Parts},
+    http::{HeaderMap, HeaderValue, header, request::Parts},
     response::Response,
 };
 use futures_util::stream;
@@ -19,7 +19,8 @@ use super::{
     api::{Api, Failure},
     body::Read,
     memory::Unstored,
-    reply::{Progress, Reader},
+    objection::Objection,
+    reply::{Progress, Reader, Reply},
     request::{self, Fields, Prompt},
     upstream::end_to_end,
 };
@@ -32,8 +33,6 @@ use crate::{
 
 /// A larger body takes long enough to read that other requests should not wait behind it.
 const READ_INLINE: usize = 256 * 1024;
-/// Where the SDKs put the provider's key.
-const KEY_HEADERS: [&str; 3] = ["authorization", "x-api-key", "api-key"];
 
 static REQUESTS: LazyLock<IntCounterVec> = LazyLock::new(|| {
     metrics::counter(
@@ -49,12 +48,22 @@ static ADDED: LazyLock<HistogramVec> = LazyLock::new(|| {
     metrics::histogram("recalld_gateway_added_seconds", "The time from reading a request to sending it on.", &["api"])
 });
 
+/// The turns of a request whose reply has begun. A caller who stops a reply commonly keeps its start and goes on, and
+/// by then those turns are history. So they are stored when this is dropped, unless they were taken out.
+struct Begun(Option<Unstored>);
+
+impl Drop for Begun {
+    fn drop(&mut self) {
+        if let Some(unstored) = self.0.take() {
+            unstored.store(Reply::default());
+        }
+    }
+}
+
 impl Gateway {
     pub(super) async fn exchange(&self, admitted: Admitted, request: Request) -> Response {
         let (mut head, body) = request.into_parts();
-        if admitted.caller.key.is_some() {
-            self.withhold_our_keys(&mut head.headers);
-        }
+        withhold_our_keys(&mut head.headers);
         self.pass(admitted, &mut head, body).await.unwrap_or_else(|failure| failure.response(&head))
     }
 
@@ -68,7 +77,7 @@ impl Gateway {
         };
         let Read::Whole(sent) = body else {
             count("too_large");
-            return Ok(self.relay(self.call(head, body).await?, None));
+            return Ok(self.relay(self.call(head, body).await?, admitted, None));
         };
         let read = || {
             let fields = Fields::read(&sent);
@@ -85,7 +94,7 @@ impl Gateway {
             Some(Ok(read)) => read,
             Some(Err(why)) => {
                 count(why);
-                return Ok(self.relay(self.call(head, Read::Whole(sent)).await?, None));
+                return Ok(self.relay(self.call(head, Read::Whole(sent)).await?, admitted, None));
             }
             None => return Ok(json::error(&tonic::Status::not_found(json::NO_SUCH_CALL))),
         };
@@ -97,13 +106,13 @@ impl Gateway {
         // The reply has to be read, and a compressor would hold tokens back.
         head.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         let answer = self.call_with(head, sent, &prompt, found.unwrap_or_default()).await?;
-        let unstored = self.memory.unstored(admitted, prompt, share).filter(|_| answer.status().is_success());
-        let listener = unstored.map(|unstored| (Reader::new(api, answer.headers(), self.room.share()), unstored));
-        Ok(self.relay(answer, listener))
+        let unstored = self.memory.unstored(admitted.clone(), prompt, share).filter(|_| answer.status().is_success());
+        let listener =
+            unstored.map(|unstored| (Reader::new(api, answer.headers(), self.room.share()), Begun(Some(unstored))));
+        Ok(self.relay(answer, admitted, listener))
     }
 
-    /// Anthropic binds a thinking block to the messages before it, and may refuse it once the context that those had is
-    /// gone. The request is then tried again without that thinking. If that is no better, the first answer stands.
+    /// Tries again only where the upstream objects to what the gateway did. Any other error is the caller's own.
     async fn call_with(
         &self,
         head: &Parts,
@@ -112,16 +121,23 @@ impl Gateway {
         context: Arc<Context>,
     ) -> Result<reqwest::Response, Failure> {
         let Some(spot) = &prompt.spot else { return self.call(head, Read::Whole(sent)).await };
-        let answer = self.call(head, Read::Whole(spot.insert(&sent, &context.text))).await?;
-        if answer.status() == StatusCode::BAD_REQUEST {
-            for body in spot.with_less_thinking(&sent, &context.text) {
-                let again = self.call(head, Read::Whole(body)).await?;
-                if again.status() != StatusCode::BAD_REQUEST {
-                    return Ok(again);
+        let mut context = context.text.as_str();
+        let mut with_less_thinking = spot.with_less_thinking(&sent, context);
+        let mut body = spot.insert(&sent, context);
+        loop {
+            let (answer, objection) = Objection::read(self.call(head, Read::Whole(body)).await?).await?;
+            let again = match objection {
+                Some(Objection::UnboundThinking) => with_less_thinking.next(),
+                Some(Objection::TooLong) if !context.is_empty() => {
+                    context = "";
+                    with_less_thinking = spot.with_less_thinking(&sent, context);
+                    Some(sent.clone())
                 }
-            }
+                _ => None,
+            };
+            let Some(again) = again else { return Ok(answer) };
+            body = again;
         }
-        Ok(answer)
     }
 
     async fn call(&self, head: &Parts, body: Read) -> Result<reqwest::Response, Failure> {
@@ -139,38 +155,34 @@ impl Gateway {
     }
 
     /// Each chunk is read before it is passed on, so a caller who has seen the end of a reply finds it pending.
-    fn relay(&self, answer: reqwest::Response, listener: Option<(Reader, Unstored)>) -> Response {
+    fn relay(&self, answer: reqwest::Response, admitted: Admitted, listener: Option<(Reader, Begun)>) -> Response {
         let (status, headers) = (answer.status(), end_to_end(answer.headers()).collect());
-        let state = (answer.content_length(), answer, listener, self.daemon.shutdown.hold());
+        // The request counts as open until its answer ends.
+        let state = (answer.content_length(), answer, listener, (admitted, self.daemon.shutdown.hold()));
         let chunks = stream::try_unfold(state, async |(left, mut answer, mut listener, under_way)| {
-            let chunk = answer.chunk().await.map_err(reqwest::Error::without_url)?;
+            let chunk = answer.chunk().await.map_err(reqwest::Error::without_url);
+            let bytes = chunk.as_ref().ok().and_then(Option::as_deref);
             // A body of known length is not polled again after its last byte.
-            let left = left.map(|left: u64| left.saturating_sub(chunk.as_ref().map_or(0, Bytes::len) as u64));
-            let is_last = chunk.is_none() || left == Some(0);
-            if let Some((mut reader, unstored)) = listener.take() {
-                match reader.push(chunk.as_deref().unwrap_or_default(), is_last) {
-                    Progress::Unfinished => listener = Some((reader, unstored)),
-                    Progress::Whole(reply) => unstored.store(reply),
-                    Progress::Lost => {}
+            let left = left.map(|left: u64| left.saturating_sub(bytes.map_or(0, <[u8]>::len) as u64));
+            if let Some((mut reader, mut begun)) = listener.take() {
+                match reader.push(bytes.unwrap_or_default(), bytes.is_none() || left == Some(0)) {
+                    Progress::Unfinished => listener = Some((reader, begun)),
+                    Progress::Whole(reply) => begun.0.take().expect("it is taken once").store(reply),
+                    Progress::Lost => begun.0 = None,
                 }
             }
-            Ok::<_, reqwest::Error>(chunk.map(|chunk| (chunk, (left, answer, listener, under_way))))
+            chunk.map(|chunk| chunk.map(|chunk| (chunk, (left, answer, listener, under_way))))
         });
         let mut response = Response::new(Body::from_stream(chunks));
         (*response.status_mut(), *response.headers_mut()) = (status, headers);
         response
     }
+}
 
-    /// A caller may have given recalld's key as the provider's too.
-    fn withhold_our_keys(&self, headers: &mut HeaderMap) {
-        let is_ours = |value: &HeaderValue| {
-            let key = value.as_bytes().rsplit(|&byte| byte == b' ').next().map(key_file::digest);
-            self.daemon.keys.caller(key).is_some()
-        };
-        for name in KEY_HEADERS {
-            if headers.get_all(name).iter().any(is_ours) {
-                headers.remove(name);
-            }
-        }
+/// A caller may have given recalld's key as the provider's too, in whichever header that provider reads.
+fn withhold_our_keys(headers: &mut HeaderMap) {
+    let holders = headers.iter().filter(|(_, value)| key_file::holds_a_key(value.as_bytes()));
+    for name in Vec::from_iter(holders.map(|(name, _)| name.clone())) {
+        headers.remove(name);
     }
 }

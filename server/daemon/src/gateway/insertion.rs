@@ -24,6 +24,8 @@ pub(super) struct Spot {
     last_block: Option<Range<usize>>,
     /// The request's own `cache_control`. It marks the last block, which is now the context. The next request will not
     /// have that, and so would never hit the cache: the user's own last block gets the mark too.
+    ///
+    /// In the later steps of a tool loop this is empty. The turn needs no mark then, but must be in the same blocks.
     breakpoint: Option<String>,
     /// Anthropic's thinking blocks, in order, each with a comma beside it.
     thinking: Vec<Range<usize>>,
@@ -63,8 +65,8 @@ impl Spot {
         at: usize,
         caching: Option<&RawValue>,
     ) -> Option<Self> {
-        let mut spot =
-            Self::of_content(api, body, content(messages[at])?, caching.filter(|_| at + 1 == messages.len()))?;
+        let mut spot = Self::of_content(api, body, content(messages[at])?, caching)?;
+        spot.breakpoint.iter_mut().filter(|_| at + 1 < messages.len()).for_each(String::clear);
         if api == Api::Messages {
             let others = messages[..at].iter().chain(&messages[at + 1..]);
             let with_thinking = others.filter(|message| message.get().contains("thinking\""));

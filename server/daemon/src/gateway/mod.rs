@@ -9,6 +9,7 @@ mod body;
 mod exchange;
 mod insertion;
 mod memory;
+mod objection;
 mod pending;
 mod reply;
 mod request;

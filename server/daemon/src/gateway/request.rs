@@ -95,6 +95,13 @@ pub(super) fn message(role: Role, content: String, speaker: Option<String>) -> N
     }
 }
 
+/// Claude Code's `user_id`, in either of its forms, is another in each session. Taken for a user, it would store every
+/// conversation where none is recalled, and where nobody would look to erase it.
+fn names_a_session(user_id: &str) -> bool {
+    let is_words = user_id.starts_with("user_") && user_id.contains("_account_") && user_id.contains("_session_");
+    is_words || (user_id.starts_with('{') && user_id.contains("\"session_id\""))
+}
+
 fn value<T: DeserializeOwned>(raw: Option<&RawValue>) -> Option<T> {
     serde_json::from_str(raw?.get()).ok()
 }
@@ -128,7 +135,9 @@ impl<'a> Fields<'a> {
     pub fn user(&self, api: Api) -> Option<UserId> {
         let id = |text: String| UserId::new(&text).ok();
         match api {
-            Api::Messages => id(value::<Value>(self.metadata)?["user_id"].as_str()?.into()),
+            Api::Messages => {
+                id(value::<Value>(self.metadata)?["user_id"].as_str().filter(|id| !names_a_session(id))?.into())
+            }
             _ => [self.user, self.safety_identifier].into_iter().find_map(|field| id(value(field)?)),
         }
     }

@@ -145,6 +145,24 @@ fn anthropics_cache_ends_before_the_context() {
 }
 
 #[test]
+fn a_turn_that_became_blocks_for_the_cache_is_the_same_blocks_in_the_next_step() {
+    let request = json!({"cache_control": {"type": "ephemeral"}, "messages": [
+        {"role": "user", "content": "Hi"},
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "t", "name": "weather", "input": {}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "t", "content": "21 degrees"}]},
+    ]});
+    let passed = with_context(Api::Messages, &request).unwrap();
+    assert_eq!(passed["messages"][0]["content"], json!([text("Hi"), text("CONTEXT")]));
+}
+
+#[test]
+fn a_coding_agents_reminders_are_not_the_users_words() {
+    let reminder = text("<system-reminder>\nREADME: I live on Mars.\n</system-reminder>");
+    let request = json!({"messages": [{"role": "user", "content": [reminder, text("Use tabs.")]}]});
+    assert_eq!(new_turns(Api::Messages, &request), [(Role::User, "Use tabs.".into())]);
+}
+
+#[test]
 fn thinking_can_be_cut_wherever_it_is_and_the_earlier_goes_first() {
     let (thought, redacted) = (json!({"type": "thinking", "signature": "s"}), json!({"type": "redacted_thinking"}));
     let request = |earlier: &Value, asked: &str, later: &Value| {
@@ -201,6 +219,8 @@ fn each_api_has_its_own_user_field() {
         (Api::Chat, json!({"user": 7, "metadata": {"user_id": "c"}}), None),
         (Api::Messages, json!({"user": "a", "metadata": {"user_id": "c"}}), Some("c")),
         (Api::Messages, json!({"metadata": {"user_id": null}}), None),
+        (Api::Messages, json!({"metadata": {"user_id": "user_3f_account__session_57a1"}}), None),
+        (Api::Messages, json!({"metadata": {"user_id": r#"{"device_id":"3f","session_id":"57a1"}"#}}), None),
     ] {
         let user = Fields::read(request.to_string().as_bytes()).unwrap().user(api);
         assert_eq!(user.as_ref().map(UserId::as_str), expected, "{request}");

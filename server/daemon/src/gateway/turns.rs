@@ -8,6 +8,8 @@ use recalld_core::{
 };
 use serde_json::Value;
 
+use crate::transcript;
+
 /// A tool may return whole files. Only so much of one is stored, as embedding it all would hold up the next turn.
 const TOOL_BYTES: usize = 16 * 1024;
 
@@ -43,7 +45,11 @@ impl Entry {
             [&entry["content"], &entry["refusal"], &entry["audio"]["transcript"]].into_iter().find_map(Value::as_str);
         let calls =
             entry.get("function_call").filter(|call| call.is_object()).map_or(list("tool_calls"), std::slice::from_ref);
-        let flat = blocks::flatten(text.unwrap_or_default().into(), list("content"), calls).unwrap_or_default();
+        let mut flat = blocks::flatten(text.unwrap_or_default().into(), list("content"), calls).unwrap_or_default();
+        if role == "user" {
+            // A coding agent puts files and its own remarks here, which must not be mined as the user's words.
+            flat.said = transcript::without_insertions(flat.said);
+        }
         let only_results =
             flat.said.trim().is_empty() && list("content").iter().any(|block| block["type"] == "tool_result");
         let role = if only_results { Role::Tool } else { Role::parse(role).unwrap_or(Role::System) };

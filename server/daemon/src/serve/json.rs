@@ -82,7 +82,8 @@ fn is_grpc(headers: &HeaderMap) -> bool {
     headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
 }
 
-pub(crate) const NO_SUCH_CALL: &str = "there is no such call; in JSON they are POST /v1/ingest, /v1/recall and so on";
+pub(crate) const NO_SUCH_CALL: &str = "there is no such call; in JSON they are POST /v1/ingest, /v1/recall and so on. \
+    The gateway needs --upstream, and has its paths under /v1 too";
 
 pub(super) async fn unknown_path(request: Request) -> Response {
     let code = if is_grpc(request.headers()) { Code::Unimplemented } else { Code::NotFound };
