@@ -50,6 +50,7 @@ CALLS = {
     "Forget": Call("ids"),
     "EndSession": Call(),
     "Upkeep": Call(),
+    "Backup": None,
     "Get": Call("id", reads=True),
     "History": Call("id", reads=True),
     "List": Call(reads=True),

@@ -25,7 +25,7 @@ def parameters(client, call):
     return [(it.name, it.kind, it.default) for it in inspect.signature(method).parameters.values()]
 
 
-@pytest.mark.parametrize("call", sorted(CALLS.keys() - {"BulkIngest"}))
+@pytest.mark.parametrize("call", sorted(CALLS.keys() - {"Backup", "BulkIngest"}))
 def test_each_field_of_each_call_is_a_parameter(call):
     wanted = fields(CALLS[call])
     if "scope" in wanted:

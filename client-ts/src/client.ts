@@ -4,6 +4,7 @@
  * A new call takes `npm run generate` and one method here, which says what sending it twice would do.
  */
 
+import { backup } from "./backup.js";
 import { bulkIngest, type BulkOutcome, type BulkRequest } from "./bulk.js";
 import { Connection } from "./connection.js";
 import { invalid } from "./errors.js";
@@ -147,6 +148,11 @@ export class Client {
   /** Does the daily tidying for one user now. */
   upkeep(options: Options<wire.UpkeepRequest>): Promise<wire.UpkeepResponse> {
     return this.#call(calls.upkeep, "write", options);
+  }
+
+  /** Writes a backup of every tenant to a file, and gives its size in bytes. By default it has no time limit. */
+  async backup(path: string, { signal, timeoutMs }: CallOptions = {}): Promise<number> {
+    return backup(this.#connection, path, Date.now() + (checkedTimeout(timeoutMs) ?? Infinity), signal);
   }
 
   /** Reads one memory or message. */

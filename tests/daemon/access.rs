@@ -26,6 +26,7 @@ enum Needs {
     Read,
     Write,
     Admin,
+    Operator,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -57,6 +58,7 @@ fn table(id: &Value) -> Vec<(&'static str, Needs, Value)> {
         ("list_sessions", Reveals, ana.clone()),
         ("list_projects", Reveals, ana.clone()),
         ("list_users", Admin, json!({})),
+        ("backup", Operator, json!([{}])),
         ("get_board", Reveals, asking(json!({}))),
         ("get_profile", Reveals, ana.clone()),
         ("get_settings", Read, ana.clone()),
@@ -134,6 +136,7 @@ fn no_key_a_wrong_key_a_weak_key_and_another_tenants_key_get_nothing() {
     let daemon = Daemon::start();
     let [owner, writer, reader, revoked] = ["admin", "write", "read", "admin"].map(|it| daemon.new_key("acme", it));
     let (neighbour, wrong) = (daemon.new_key("acme/", "admin"), format!("rcld_{}", "0".repeat(64)));
+    let operator = daemon.new_key("elsewhere", "operator");
     daemon.key_command(&["revoke", &revoked]).out();
     let id = fill(&daemon, &owner);
     let held = || {
@@ -149,7 +152,11 @@ fn no_key_a_wrong_key_a_weak_key_and_another_tenants_key_get_nothing() {
     assert_eq!(listed, tools(&id).into_iter().map(|(tool, ..)| tool.to_owned()).collect());
 
     for (door, (call, needs, request)) in rows().filter(|(_, (_, needs, _))| *needs != Needs::Write) {
-        let key = if needs == Needs::Admin { &owner } else { &reader };
+        let key = match needs {
+            Needs::Admin => &owner,
+            Needs::Operator => &operator,
+            _ => &reader,
+        };
         let reply = ask(&daemon, door, Some(key), call, &request).unwrap_or_else(|error| panic!("{call}: {error:?}"));
         assert!(needs == Needs::Read || reply.to_string().contains(SECRET), "{door:?} {call}: {reply}");
     }
@@ -164,9 +171,13 @@ fn no_key_a_wrong_key_a_weak_key_and_another_tenants_key_get_nothing() {
             Needs::Reveals | Needs::Read => vec![],
             Needs::Write => vec![&reader],
             Needs::Admin => vec![&reader, &writer],
+            Needs::Operator => vec![&reader, &writer, &owner, &neighbour],
         };
         for key in too_weak {
             assert_eq!(code(Some(key)), Err(Code::PermissionDenied), "{door:?} {call}");
+        }
+        if needs == Needs::Operator {
+            continue;
         }
         let outcome = ask(&daemon, door, Some(&neighbour), call, &request);
         assert!(matches!(outcome, Ok(_) | Err((Code::NotFound, _))), "{door:?} {call}: {outcome:?}");

@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary with the real default model, called over JSON and gRPC.
 
 mod access;
+mod backups;
 mod bulk;
 mod calls;
 mod chat_formats;

@@ -87,6 +87,11 @@ impl Daemon {
                         $(stringify!($call) => {
                             Ok(json!(client.$call(headed(headers, proto(request))).await?.into_inner()))
                         })*
+                        "backup" => {
+                            let parts = client.backup(headed(headers, proto(request[0].clone()))).await?.into_inner();
+                            let file = parts.map_ok(|part| part.data).try_concat().await?;
+                            Ok(json!(String::from_utf8_lossy(&file)))
+                        }
                         _ => panic!("{call} is not among the calls that the tests make over gRPC"),
                     }
                 };

@@ -98,7 +98,7 @@ fn a_taken_port_is_named() {
 }
 
 #[test]
-fn a_locked_newer_or_other_models_directory_is_refused_and_keeps_every_byte() {
+fn a_locked_or_newer_directory_or_a_mistyped_model_is_refused_and_keeps_every_byte() {
     let (mut daemon, scope) = (Daemon::start(), new_scope());
     daemon.remember(&scope, json!({"content": "I keep bees."}));
     daemon.kill();
@@ -110,7 +110,7 @@ fn a_locked_newer_or_other_models_directory_is_refused_and_keeps_every_byte() {
         assert!(said.contains(reason), "{said}");
         assert!(files(&dir) == before, "{reason}: the directory changed");
     };
-    refused_for(&format!("not of {OTHER_MODEL}"), &["--model", OTHER_MODEL]);
+    refused_for("./no-such-model", &["--model", "./no-such-model"]);
 
     // The test holds the lock itself here, since a live daemon's files may change at any moment.
     let lock = fs::File::open(dir.join("lock")).unwrap();

@@ -1,8 +1,11 @@
-"""The two clients. All of their methods but `bulk_ingest` are generated."""
+"""The two clients. All of their methods but `bulk_ingest` and `backup` are generated."""
 
+import asyncio
+import os
 from collections.abc import AsyncIterable, Iterable, Mapping
 from typing import Any
 
+from recalld._backup import Download
 from recalld._bulk import Import, OnStored
 from recalld._duplex import Duplex, each
 from recalld._errors import RecalldError
@@ -39,6 +42,16 @@ class Client(Calls):
             duplex.cancel()
         return job.conclude()
 
+    def backup(self, path: str | os.PathLike[str], *, timeout: float | None = None) -> int:
+        """Writes a backup of every tenant, for `recalld restore`, and gives its size in bytes.
+
+        The file is for its owner alone, and replaces any at `path` only once it is whole.
+
+        Args:
+            timeout: The seconds that it may take. The default is no limit.
+        """
+        return Download(self, timeout).save(path)
+
 
 class AsyncClient(AsyncCalls):
     """A `Client` for asyncio."""
@@ -65,3 +78,11 @@ class AsyncClient(AsyncCalls):
         finally:
             duplex.cancel()
         return job.conclude()
+
+    async def backup(self, path: str | os.PathLike[str], *, timeout: float | None = None) -> int:
+        """As `Client.backup`."""
+        download = Download(self, timeout)
+        try:
+            return await asyncio.to_thread(download.save, path)
+        finally:
+            download.cancel()

@@ -2,6 +2,7 @@
 
 /* eslint-disable */
 
+export * from "./recalld/v1/backup.js";
 export * from "./recalld/v1/types.js";
 export * from "./recalld/v1/browse.js";
 export * from "./recalld/v1/change.js";

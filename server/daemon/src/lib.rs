@@ -4,6 +4,7 @@
 //! `serve` puts that on a port, behind `access`; and `cli` is a client of it.
 
 mod access;
+mod backup;
 mod calls;
 pub mod cli;
 pub mod eval;

@@ -10,8 +10,9 @@ use std::{
 
 use parking_lot::{Mutex, RwLock, RwLockUpgradableReadGuard as Upgradable};
 use recalld_core::id::Owner;
+use recalld_store::{Pseudonym, Snapshot};
 
-use crate::{Engine, draft::Draft, error::Result, holdings::Holdings};
+use crate::{Engine, draft::Draft, error::Result, holdings::Holdings, record::ACCOUNT_KEY};
 
 /// Empty until loaded, and again when it may no longer agree with the store.
 type Cell = RwLock<Option<Holdings>>;
@@ -109,6 +110,9 @@ impl Engine {
         let slot = self.loaded(owner, &cell)?;
         let mut draft = Draft::new(slot.as_ref().expect("it was just loaded"), self.clock.now());
         let outcome = operation(&mut draft)?;
+        if mode == Mode::Commit {
+            self.log_erasure(owner, &mut draft)?;
+        }
         let Some((commit, landing)) = (mode == Mode::Commit).then(|| draft.finish(&self.fitted)).flatten() else {
             return Ok(outcome);
         };
@@ -134,11 +138,22 @@ impl Engine {
     fn loaded<'a>(&self, owner: &Owner, cell: &'a Cell) -> Result<Upgradable<'a, Option<Holdings>>> {
         let mut slot = cell.upgradable_read();
         if slot.is_none() {
-            let held = Holdings::load(self.store.load(owner)?, &self.fitted)?;
+            let held = self.holdings(self.store.secret().pseudonym(owner), self.store.load(owner)?)?;
             self.resize(owner, held.bytes());
             slot.with_upgraded(|slot| *slot = Some(held));
         }
         Ok(slot)
+    }
+
+    pub(crate) fn holdings(&self, user: Pseudonym, snapshot: Snapshot) -> Result<Holdings> {
+        let is_new = snapshot.records.first().is_none_or(|(key, _)| *key != ACCOUNT_KEY);
+        let mut held = Holdings::load(snapshot, &self.fitted)?;
+        if is_new {
+            // Derived, so that the digests in the log of Forgets hold also for a user whom a backup does not have.
+            let material = [&self.store.secret().0[..], &user.0.to_be_bytes()].concat();
+            held.account.secret = blake3::derive_key("recalld account secret", &material);
+        }
+        Ok(held)
     }
 
     fn resize(&self, owner: &Owner, bytes: usize) {

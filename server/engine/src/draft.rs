@@ -9,13 +9,13 @@ use recalld_core::{
     item::Item,
     memory::{Action, Memory, Status},
     message::Message,
-    settings::Settings,
 };
 use recalld_store::{Commit, RecordKey, Revision};
 use rustc_hash::FxHashMap;
 
 use crate::{
     change::Change,
+    forget::Erasure,
     holdings::Holdings,
     index::Analysis,
     record::{ACCOUNT_KEY, Account, Record},
@@ -35,8 +35,10 @@ pub(crate) struct Draft<'a> {
     /// The memories that this write superseded or corrected, until their echoes are linked.
     pub outdated: Vec<ItemId>,
     pub forgotten: Vec<u128>,
-    pub settings: Option<Settings>,
+    pub account: Option<Account>,
     pub changes: Vec<Change>,
+    /// For the log of Forgets. Whatever erases an item must set it.
+    pub erasure: Option<Erasure>,
 }
 
 impl<'a> Draft<'a> {
@@ -50,8 +52,9 @@ impl<'a> Draft<'a> {
             questioned: Vec::new(),
             outdated: Vec::new(),
             forgotten: Vec::new(),
-            settings: None,
+            account: None,
             changes: Vec::new(),
+            erasure: None,
         }
     }
 
@@ -81,6 +84,10 @@ impl<'a> Draft<'a> {
     pub fn edit_message(&mut self, id: ItemId) -> &mut Message {
         let Some(Item::Message(message)) = self.edit(id) else { unreachable!("the caller has seen the message") };
         message
+    }
+
+    pub fn edit_account(&mut self) -> &mut Account {
+        self.account.get_or_insert_with(|| self.held.account.clone())
     }
 
     pub fn fresh_id(&self) -> ItemId {
@@ -151,15 +158,14 @@ impl<'a> Draft<'a> {
 
     /// What to tell the store, and what to apply once it agrees. Nothing if nothing changed.
     pub fn finish(mut self, fitted: &Fitted) -> Option<(Commit, Landing)> {
-        if self.items.is_empty() && self.forgotten.is_empty() && self.settings.is_none() {
+        if self.items.is_empty() && self.forgotten.is_empty() && self.account.is_none() {
             return None;
         }
         let held = self.held;
         let mut commit = Commit { expected: held.revision, ..Commit::default() };
         let mut landing = Landing { next_key: held.next_key, ..Landing::default() };
-        if self.settings.is_some() || held.revision == Revision::default() {
-            let settings = self.settings.unwrap_or_else(|| held.account.settings.clone());
-            let account = Account { settings, ..held.account };
+        if self.account.is_some() || held.revision == Revision::default() {
+            let account = self.account.unwrap_or_else(|| held.account.clone());
             commit.put.push((ACCOUNT_KEY, Record::Account(account.clone()).encode()));
             landing.account = Some(account);
         }

@@ -4,6 +4,7 @@
 //! an operation reaches data only through those, so it cannot see another user. A write works on a `draft`, which is
 //! committed whole and only then applied to the holdings. Every call blocks.
 
+mod backup;
 mod board;
 mod briefing;
 mod browse;
@@ -36,8 +37,9 @@ mod watch;
 use std::sync::Arc;
 
 use recalld_core::{fitted::Fitted, model::Models};
-use recalld_store::Store;
+use recalld_store::{Secret, Store, backup::ForgetLog};
 
+pub use backup::{Progress, back_up};
 pub use board::Board;
 pub use briefing::{Briefing, BriefingRequest, Profile};
 pub use browse::{Described, History, Page, Paging, Quote, Summary};
@@ -62,6 +64,7 @@ pub struct Engine {
     clock: Arc<dyn Clock>,
     cache: cache::Cache,
     watchers: watch::Watchers,
+    forget_log: Option<Arc<ForgetLog>>,
 }
 
 impl Engine {
@@ -73,7 +76,27 @@ impl Engine {
         clock: Arc<dyn Clock>,
         cache_bytes: usize,
     ) -> Self {
-        Self { store, models, fitted, clock, cache: cache::Cache::new(cache_bytes), watchers: Default::default() }
+        Self {
+            store,
+            models,
+            fitted,
+            clock,
+            cache: cache::Cache::new(cache_bytes),
+            watchers: Default::default(),
+            forget_log: None,
+        }
+    }
+
+    /// Has every write that destroys anything noted in `log` first, so that a restore can do it again.
+    #[must_use]
+    pub fn with_forget_log(mut self, log: Arc<ForgetLog>) -> Self {
+        self.forget_log = Some(log);
+        self
+    }
+
+    /// Its store's secret.
+    pub fn secret(&self) -> Secret {
+        self.store.secret()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use recalld_core::{item::Item, settings::Settings};
 use recalld_store::StoreError;
 use serde::{Deserialize, Serialize};
@@ -15,13 +16,16 @@ pub(crate) struct Account {
     /// Keys the digests of the user's messages.
     pub secret: [u8; 32],
     pub settings: Settings,
+    /// The time of the user's last entry in the log of Forgets that these records already reflect.
+    #[serde(default)]
+    pub forgot_at: Timestamp,
 }
 
 impl Account {
     pub fn new() -> Result<Self, StoreError> {
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(|error| StoreError::Unavailable(format!("no random numbers: {error}")))?;
-        Ok(Self { secret, settings: Settings::default() })
+        Ok(Self { secret, settings: Settings::default(), forgot_at: Timestamp::default() })
     }
 
     /// The digest of a message whose plain hash is `hash`.

@@ -19,7 +19,8 @@ impl Engine {
             let mut changed = draft.held.account.settings.clone();
             change(&mut changed);
             settings::time_zone(&changed.time_zone).map_err(|invalid| invalid.within("settings"))?;
-            Ok(draft.settings.insert(changed).clone())
+            draft.edit_account().settings = changed.clone();
+            Ok(changed)
         })
     }
 }

@@ -9,7 +9,7 @@ use recalld_core::{
 use recalld_store::everyone;
 use rustc_hash::FxHashSet;
 
-use crate::{Engine, cache::Mode, change::Change, draft::Draft, error::Result, ledger::Ledger};
+use crate::{Engine, cache::Mode, change::Change, draft::Draft, error::Result, forget::Erasure, ledger::Ledger};
 
 /// An unimportant memory is archived after so many days in store without being recalled or heard again.
 const UNUSED_DAYS: u32 = 90;
@@ -79,6 +79,14 @@ impl Engine {
         let messages = draft.held.entries().filter_map(|(_, entry)| entry.item.message());
         let old: Vec<_> =
             messages.filter(|it| days > 0 && is_older(it.recorded_at, days, now)).map(|it| it.id).collect();
+        if !old.is_empty() {
+            draft.erasure = Some(Erasure::of_retention(draft.held, &old));
+            self.expire(draft, &old);
+        }
+    }
+
+    /// Erases messages, and keeps the memories that they state.
+    pub(crate) fn expire(&self, draft: &mut Draft, old: &[ItemId]) {
         // All are read before any goes, since a short answer needs the turn before it.
         let mut witnesses = Vec::new();
         for message in old.iter().filter_map(|&id| draft.message(id)) {
@@ -88,7 +96,7 @@ impl Engine {
         for (id, Witness { content, origin }) in witnesses {
             draft.edit_memory(id).vouch(Witness { content, origin: Origin { message: None, ..origin } });
         }
-        old.into_iter().for_each(|id| draft.erase(id, "it is past the user's retention period"));
+        old.iter().for_each(|&id| draft.erase(id, "it is past the user's retention period"));
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The store is the only truth. It holds each user's records as opaque bytes, and knows nothing of what they mean.
 
+pub mod backup;
 mod contract;
 mod embedded;
 mod secret;

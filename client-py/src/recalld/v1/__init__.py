@@ -1,6 +1,10 @@
 # Written by client-py/generate.py from proto/. Do not edit.
 """Every message, enum and enum value of the API."""
 
+from recalld.v1.backup_pb2 import (
+    BackupRequest as BackupRequest,
+    BackupResponse as BackupResponse,
+)
 from recalld.v1.browse_pb2 import (
     GetRequest as GetRequest,
     GetResponse as GetResponse,

@@ -3,6 +3,7 @@
 """Client and server classes corresponding to protobuf-defined services."""
 import grpc
 
+from recalld.v1 import backup_pb2 as recalld_dot_v1_dot_backup__pb2
 from recalld.v1 import browse_pb2 as recalld_dot_v1_dot_browse__pb2
 from recalld.v1 import change_pb2 as recalld_dot_v1_dot_change__pb2
 from recalld.v1 import ingest_pb2 as recalld_dot_v1_dot_ingest__pb2
@@ -84,6 +85,11 @@ class MemoryServiceStub(object):
                 '/recalld.v1.MemoryService/Upkeep',
                 request_serializer=recalld_dot_v1_dot_change__pb2.UpkeepRequest.SerializeToString,
                 response_deserializer=recalld_dot_v1_dot_change__pb2.UpkeepResponse.FromString,
+                )
+        self.Backup = channel.unary_stream(
+                '/recalld.v1.MemoryService/Backup',
+                request_serializer=recalld_dot_v1_dot_backup__pb2.BackupRequest.SerializeToString,
+                response_deserializer=recalld_dot_v1_dot_backup__pb2.BackupResponse.FromString,
                 )
         self.Get = channel.unary_unary(
                 '/recalld.v1.MemoryService/Get',

@@ -49,7 +49,7 @@ impl Keys {
     pub fn caller(&self, key: Option<blake3::Hash>) -> Option<Caller> {
         self.current(|known| {
             if !known.required {
-                return Some(Caller { tenant: TenantId::default(), right: Right::Admin, key: None });
+                return Some(Caller { tenant: TenantId::default(), right: Right::Operator, key: None });
             }
             let entry = known.by_digest.get(&key?).filter(|entry| entry.revoked_at.is_none())?;
             Some(Caller { tenant: entry.tenant.clone(), right: entry.right, key })

@@ -12,7 +12,7 @@ use clap::ValueEnum;
 use recalld_core::id::TenantId;
 use serde::{Deserialize, Serialize};
 
-/// What a key may do within its tenant. Each takes in those before it.
+/// What a key may do. Only an operator's reaches beyond its tenant. Each takes in those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Right {
@@ -22,6 +22,8 @@ pub(crate) enum Right {
     Write,
     /// Also list the tenant's users, and read the daemon's metrics
     Admin,
+    /// Also back up the whole daemon, with every tenant's data
+    Operator,
 }
 
 impl Right {

@@ -1,5 +1,6 @@
 //! The service. Each unary call is one blocking function from a request to a response, and every door calls these.
 
+mod backup;
 mod browse;
 mod bulk;
 mod change;
@@ -32,6 +33,7 @@ pub(crate) struct Grpc;
 macro_rules! calls {
     (
         streams { $($opens_with:ident $place:ident::$stream:ident($step:ident) -> $events:ident<$event:ident>,)* }
+        downloads { $($takes:ident $home:ident::$download:ident($asked:ident) -> $parts:ident<$part:ident>,)* }
         $($right:ident $module:ident::$call:ident($request:ident) -> $response:ident,)*
     ) => {
         impl Service {
@@ -53,6 +55,14 @@ macro_rules! calls {
                 service.authorise(Right::$opens_with)?;
                 Ok(Response::new($place::$stream(service, request.into_inner())))
             })*
+
+            $(type $parts = Responses<proto::$part>;
+
+            async fn $download(&self, mut request: Request<proto::$asked>) -> Result<Response<Self::$parts>, Status> {
+                let service = Service::of(request.extensions_mut())?;
+                service.authorise(Right::$takes)?;
+                Ok(Response::new($home::$download(service, request.into_inner())))
+            })*
         }
 
         /// The JSON door: every unary call, as `POST /v1/<call>`.
@@ -69,6 +79,9 @@ calls! {
     streams {
         Write bulk::bulk_ingest(BulkIngestRequest) -> BulkIngestStream<BulkIngestResponse>,
         Read stream::recall_stream(RecallStreamRequest) -> RecallStreamStream<RecallStreamResponse>,
+    }
+    downloads {
+        Operator backup::backup(BackupRequest) -> BackupStream<BackupResponse>,
     }
     Write ingest::ingest(IngestRequest) -> IngestResponse,
     Read recall::recall(RecallRequest) -> RecallResponse,

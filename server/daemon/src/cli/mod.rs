@@ -1,6 +1,6 @@
 //! The command line.
 //!
-//! `serve` runs the daemon, and `key`, `eval` and `convert` work on files alone. Every other command is a gRPC client: it
+//! `serve` runs the daemon, and `key`, `restore`, `eval` and `convert` work on files alone. Every other command is a gRPC client: it
 //! reaches the daemon through `client`, and writes what it is told through `lines` and `terminal`.
 
 mod change;
@@ -23,6 +23,7 @@ use std::{
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::{
+    backup::{command::BackUp, restore::Restore},
     eval::{self, convert},
     hook::{self, Hook},
     mcp::stdio::Mcp,
@@ -61,6 +62,10 @@ enum Command {
     Hook(Hook),
     /// Configure Claude Desktop or Claude Code
     Setup(Setup),
+    /// Write all that a daemon holds to one file, while it serves
+    Backup(BackUp),
+    /// Fill a data directory from a backup, less what has been forgotten since
+    Restore(Restore),
     /// Score files of cases on a scratch store
     Eval(eval::Eval),
     /// Turn a public benchmark into cases for eval
@@ -98,6 +103,8 @@ fn run(out: &mut impl Write) -> anyhow::Result<()> {
         Command::Mcp(command) => command.run(),
         Command::Hook(_) => unreachable!("it parses its own flags"),
         Command::Setup(command) => command.run(out),
+        Command::Backup(command) => command.run(out),
+        Command::Restore(command) => command.run(out),
         Command::Eval(command) => command.run(out),
         Command::Convert(command) => command.run(out),
     }

@@ -48,9 +48,10 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
         report(&health, ServingStatus::NotServing).await;
         addresses.serve(doors::all(&daemon, health_door)?.merge(gateway), &connections).await
     })?;
-    let models = recalld_infer::load(&flags.models.options())?;
-    let engine = Arc::new(startup::engine(dir, models, flags.cache_mib.saturating_mul(1 << 20))?);
-    let schedule = schedule::start(Arc::clone(&engine), flags.upkeep_hours)?;
+    let models = flags.models.load(dir.model())?;
+    let backup_dir = flags.backups.folder(&data_dir)?;
+    let engine = Arc::new(startup::daemons_engine(dir, models, flags.cache_mib.saturating_mul(1 << 20), backup_dir)?);
+    let schedule = schedule::start(Arc::clone(&engine), flags.upkeep_hours, flags.backups)?;
 
     let served = runtime.block_on(async {
         let stop = shutdown::signal()?;

@@ -7,9 +7,10 @@ use std::{
 
 use anyhow::Context;
 use clap::{Args, ValueEnum};
+use recalld_core::model::{ModelIdentity, Models};
 
 use super::listen::ListenFlags;
-use crate::{access::key_file, gateway::GatewayFlags, telemetry::log::LogFlags};
+use crate::{access::key_file, backup::scheduled::BackupFlags, gateway::GatewayFlags, telemetry::log::LogFlags};
 
 pub(crate) const DEFAULT_CACHE_MIB: usize = 512;
 
@@ -23,9 +24,11 @@ enum Precision {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Models")]
 pub(crate) struct ModelFlags {
-    /// The embedding model: a Hugging Face name or a folder
-    #[arg(long, env = "RECALLD_MODEL", default_value = recalld_infer::DEFAULT_EMBEDDER)]
-    model: String,
+    #[arg(long, env = "RECALLD_MODEL", help = format!(
+        "The embedding model: a Hugging Face name or a folder [default: the one that the data has, or {}]",
+        recalld_infer::DEFAULT_EMBEDDER,
+    ))]
+    model: Option<String>,
     /// The cross-encoder for recalls that ask for one
     #[arg(long, env = "RECALLD_RERANK_MODEL", default_value = recalld_infer::DEFAULT_RERANKER)]
     rerank_model: String,
@@ -38,9 +41,21 @@ pub(crate) struct ModelFlags {
 }
 
 impl ModelFlags {
+    /// Loads the models for data that has the vectors of `stored`. Only a flag changes that, so none can be forgotten.
+    pub fn load(&self, stored: Option<&ModelIdentity>) -> anyhow::Result<Models> {
+        let Some(ModelIdentity { name, .. }) = stored.filter(|_| self.model.is_none()) else {
+            return Ok(recalld_infer::load(&self.options())?);
+        };
+        recalld_infer::load(&recalld_infer::Options { embedder: name.clone(), ..self.options() }).with_context(|| {
+            format!(
+                "the data has the vectors of {name}, which cannot be loaded; name its place, or another, as --model"
+            )
+        })
+    }
+
     pub fn options(&self) -> recalld_infer::Options {
         recalld_infer::Options {
-            embedder: self.model.clone(),
+            embedder: self.model.as_deref().unwrap_or(recalld_infer::DEFAULT_EMBEDDER).into(),
             reranker: self.rerank_model.clone(),
             precision: match self.precision {
                 Precision::F32 => recalld_infer::Precision::F32,
@@ -98,6 +113,8 @@ pub(crate) struct ServeFlags {
     pub idle_exit_seconds: Option<NonZeroU32>,
     #[command(flatten)]
     pub listen: ListenFlags,
+    #[command(flatten)]
+    pub backups: BackupFlags,
     #[command(flatten)]
     pub gateway: GatewayFlags,
     #[command(flatten)]

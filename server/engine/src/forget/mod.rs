@@ -2,20 +2,23 @@
 //!
 //! `target` finds the items that are named. A message takes with it the memories that have no other source, and
 //! `survivors` takes its part out of those that have. A memory takes those that were merged into it, and `redact`
-//! cuts out the sentences that stated or echoed it.
+//! cuts out the sentences that stated or echoed it. `erasure` logs it all for a restore.
 
 mod cut;
+mod erasure;
 mod redact;
 mod survivors;
 mod target;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use erasure::{Erasure, Marks};
 use recalld_core::{
     id::ItemId,
     memory::{Action, Memory},
-    scope::Scope,
+    scope::{Place, Scope},
 };
+use redact::Cuts;
 use survivors::Erased;
 pub use target::{Level, Target};
 
@@ -30,21 +33,39 @@ impl Engine {
         target::check(&scope.place, target)?;
         self.write(&scope.owner, Mode::new(dry_run), |draft| {
             let named = target::named(draft.held, &scope.place, target)?;
-            let (messages, memories): (BTreeSet<_>, _) = named.iter().partition(|&&id| draft.message(id).is_some());
-            let mut doomed: Doomed = memories.into_iter().map(|id| (id, "it was named")).collect();
-            messages.iter().for_each(|&id| draft.erase(id, "it was named"));
-
             let session = matches!(target, Target::Entire(Level::Session)).then_some(&scope.place);
-            self.part_from_sources(draft, &Erased { messages, session }, &mut doomed)?;
-            add_merged(draft, &mut doomed);
-            self.redact(draft, &doomed)?;
-            close_ranks(draft, &doomed);
-            doomed.into_iter().for_each(|(id, reason)| draft.erase(id, reason));
+            let erasure = self.erase(draft, &named, session, Cuts::new())?;
+            draft.erasure = Some(match target {
+                Target::Entire(level) => erasure.of_entire(&draft.held.account, *level, &scope.place),
+                Target::Items { .. } => erasure,
+            });
 
             let mut changes = draft.take_changes();
             changes.iter_mut().filter(|_| !dry_run).for_each(|change| change.content.clear());
             Ok(changes)
         })
+    }
+
+    /// Erases the `named` items, all that `session` gave, and the stretches in `cuts`, with all that goes with them.
+    fn erase(
+        &self,
+        draft: &mut Draft,
+        named: &BTreeSet<ItemId>,
+        session: Option<&Place>,
+        cuts: Cuts,
+    ) -> Result<Erasure> {
+        let (messages, memories): (BTreeSet<_>, _) = named.iter().partition(|&&id| draft.message(id).is_some());
+        let mut doomed: Doomed = memories.into_iter().map(|id| (id, "it was named")).collect();
+        messages.iter().for_each(|&id| draft.erase(id, "it was named"));
+
+        let erased = Erased { messages, session };
+        self.part_from_sources(draft, &erased, &mut doomed)?;
+        add_merged(draft, &mut doomed);
+        let cuts = redact::cuts(draft, &doomed, cuts);
+        self.redact(draft, &doomed, &cuts)?;
+        close_ranks(draft, &doomed);
+        doomed.iter().for_each(|(&id, reason)| draft.erase(id, reason));
+        Ok(Erasure::of_forget(draft.held, erased.messages.into_iter().chain(doomed.into_keys()), &cuts))
     }
 }
 

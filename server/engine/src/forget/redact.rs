@@ -17,11 +17,14 @@ use super::{
 };
 use crate::{Engine, change::Change, draft::Draft, echoes::Echoes, error::Result};
 
+/// The stretches to cut from each message. They may overlap.
+pub(super) type Cuts = BTreeMap<ItemId, Vec<Range<usize>>>;
+
 impl Engine {
-    pub(super) fn redact(&self, draft: &mut Draft, doomed: &Doomed) -> Result<()> {
+    pub(super) fn redact(&self, draft: &mut Draft, doomed: &Doomed, cuts: &Cuts) -> Result<()> {
         let mut stale = Vec::new();
-        for (id, spans) in cuts(draft, doomed) {
-            let spans = merged(spans);
+        for (&id, spans) in cuts {
+            let spans = merged(spans.clone());
             let Some(item) = draft.get(id) else { continue };
             let report = |span: &Range<usize>| Change {
                 content: item.content()[span.clone()].to_owned(),
@@ -50,14 +53,14 @@ impl Engine {
     }
 }
 
-/// What to cut from each message that remains and is tied to a doomed memory or echoes one.
-fn cuts(draft: &Draft, doomed: &Doomed) -> BTreeMap<ItemId, Vec<Range<usize>>> {
+/// Adds to `cuts` what to cut from each message that remains and is tied to a doomed memory or echoes one.
+pub(super) fn cuts(draft: &Draft, doomed: &Doomed, mut cuts: Cuts) -> Cuts {
     let held = draft.held;
     let remains = |&doc: &_| draft.message(held.entry(doc).item.id()).is_some();
     let with_messages = held.threads.iter().filter(|thread| thread.turns.iter().any(remains));
     let projects: HashSet<_> = with_messages.map(|thread| &thread.place.project).collect();
 
-    let (mut cuts, mut echoes) = (BTreeMap::<_, Vec<_>>::new(), Echoes::default());
+    let mut echoes = Echoes::default();
     for memory in doomed.keys().filter_map(|&id| held.memory(id)) {
         for message in draft.linked(memory.id) {
             // An assistant's passage is several sentences, of which the search for echoes picks the right ones.

@@ -12,6 +12,7 @@ mod ranking;
 mod recall;
 mod reconciliation;
 mod reply;
+mod restores;
 mod retraction;
 mod scale;
 mod sequences;

@@ -7,6 +7,7 @@ use recalld_core::{
     id::ItemId,
     item::Item,
     memory::{Action, Category, Memory, Section, Status},
+    text::sentences,
 };
 use recalld_engine::{Change, Level, NewMemory, NewMessage, Target};
 
@@ -171,6 +172,37 @@ fn any_sequence_of_writes_keeps_the_cache_true_the_links_whole_and_all_that_was_
             before = after;
             if random.u8(..10) == 0 {
                 world.engine = cold;
+            }
+        }
+    }
+}
+
+#[test]
+fn a_restore_after_any_sequence_has_nothing_that_was_erased_and_all_that_was_untouched() {
+    for seed in 0..4 {
+        fastrand::seed(seed);
+        let (mut world, mut random) = (World::new(), Rng::with_seed(seed));
+        for round in 0..4 {
+            println!("seed {seed}, round {round}");
+            let mut run = |world: &World| {
+                (0..15).for_each(|n| drop(step(world, &mut random, &everything(&world.ana()), &n.to_string())));
+                everything(&world.ana())
+            };
+            let (then, backup) = (run(&world), world.back_up());
+            let live = run(&world);
+            world = world.restore(&backup);
+            let restored = everything(&world.ana());
+            check_links(&restored);
+            for item in &restored {
+                let now = live.iter().find(|it| it.id() == item.id()).expect("an erased item came back");
+                let mut kept = sentences(item.content()).into_iter().map(|span| &item.content()[span]);
+                assert!(item.memory().is_some() || kept.all(|it| now.content().contains(it)), "{item:?} {now:?}");
+            }
+            // A memory that is erased only in the backup, where it had fewer sources, takes its echoes along.
+            let lost = |item: &&Item| !restored.iter().any(|it| it.id() == item.id());
+            let same_fate = then.iter().filter(lost).filter(|it| it.memory().is_some());
+            if same_fate.into_iter().all(|item| live.iter().all(|it| it.id() != item.id())) {
+                assert_eq!(then.iter().filter(lost).find(|item| live.contains(item)), None);
             }
         }
     }

@@ -1,6 +1,9 @@
 //! An engine in a temporary folder, with a clock that tests move and a store that they can break.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    path::Path,
+    sync::{Arc, LazyLock},
+};
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use parking_lot::Mutex;
@@ -10,12 +13,14 @@ use recalld_core::{
     model::{ModelIdentity, Models},
     scope::{Place, Scope},
 };
-use recalld_engine::{Clock, Engine};
+use recalld_engine::{Clock, Engine, SystemClock};
 use recalld_store::{
-    Commit, DataDir, Holder, Pseudonym, RecordKey, Revision, Secret, SledStore, Snapshot, Store, StoreError, Usage,
-    UserPage,
+    Commit, DataDir, Holder, Pseudonym, Purpose, RecordKey, Revision, Secret, SledStore, Snapshot, Store, StoreError,
+    Usage, UserPage,
+    backup::{Backup, ForgetLog, Forgets},
+    everyone,
 };
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::user::User;
 
@@ -27,6 +32,11 @@ static FITTED: LazyLock<Arc<Fitted>> = LazyLock::new(|| {
 /// So many days after the moment at which every test starts.
 pub fn day(days: i64) -> Timestamp {
     "2026-06-01T12:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_hours(24 * days)
+}
+
+/// A fixed identity, so that the committed data directory outlives a change in how models are fingerprinted.
+fn model() -> ModelIdentity {
+    ModelIdentity { name: "test".into(), fingerprint: "test".into(), dimensions: 384 }
 }
 
 struct Dial(Mutex<Timestamp>);
@@ -96,6 +106,7 @@ impl Store for Fallible {
 pub struct World {
     pub engine: Engine,
     store: Arc<Fallible>,
+    log: Arc<ForgetLog>,
     models: Models,
     clock: Arc<Dial>,
     folder: TempDir,
@@ -107,12 +118,11 @@ impl World {
     }
 
     pub fn open(folder: TempDir, models: Models, cache_bytes: usize) -> Self {
-        // A fixed identity, so that the committed data directory outlives a change in how models are fingerprinted.
-        let model = ModelIdentity { name: "test".into(), fingerprint: "test".into(), dimensions: 384 };
-        let store = SledStore::open(DataDir::lock(folder.path()).unwrap(), &model).unwrap();
+        let store = SledStore::open(DataDir::lock(folder.path()).unwrap(), &model()).unwrap();
+        let log = Arc::new(ForgetLog::open(folder.path(), store.secret(), None).unwrap());
         let (store, clock) = (Arc::new(Fallible { store, fault: Mutex::new(None) }), Arc::new(Dial(day(0).into())));
         let engine = Engine::new(store.clone(), models.clone(), FITTED.clone(), clock.clone(), cache_bytes);
-        Self { engine, store, models, clock, folder }
+        Self { engine: engine.with_forget_log(log.clone()), store, log, models, clock, folder }
     }
 
     pub fn close(self) -> TempDir {
@@ -121,15 +131,44 @@ impl World {
 
     /// Closes the store's files and opens them again.
     pub fn restart(self) -> Self {
+        self.restart_after(|_| {})
+    }
+
+    fn restart_after(self, meanwhile: impl FnOnce(&Path)) -> Self {
         let (models, now) = (self.models.clone(), self.clock.now());
-        let world = Self::open(self.close(), models, usize::MAX);
+        let folder = self.close();
+        meanwhile(folder.path());
+        let world = Self::open(folder, models, usize::MAX);
         *world.clock.0.lock() = now;
         world
+    }
+
+    pub fn back_up(&self) -> NamedTempFile {
+        let mut file = NamedTempFile::new().unwrap();
+        self.engine.back_up(&mut file).unwrap();
+        file
+    }
+
+    pub fn restore(self, backup: &NamedTempFile) -> Self {
+        self.restart_after(|folder| {
+            let (dir, mut backup) = (DataDir::lock(folder).unwrap(), Backup::verify(backup.path()).unwrap());
+            let (successor, forgets) = (dir.successor(Purpose::Restore), Forgets::gather(&backup, []));
+            let store = Arc::new(successor.open(&model(), backup.header.secret).unwrap());
+            let engine = Engine::new(store, MODELS.clone(), FITTED.clone(), Arc::new(SystemClock), 0);
+            engine.restore(&mut backup, &forgets, drop).unwrap();
+            drop(engine);
+            successor.publish().unwrap();
+        })
+    }
+
+    pub fn is_listed(&self, user: &User) -> bool {
+        everyone(&*self.store).any(|holder| holder.unwrap().owner.as_ref() == Some(&user.scope.owner))
     }
 
     /// Another engine on the same store, with nothing cached.
     pub fn cold_engine(&self) -> Engine {
         Engine::new(self.store.clone(), self.models.clone(), FITTED.clone(), self.clock.clone(), usize::MAX)
+            .with_forget_log(self.log.clone())
     }
 
     pub fn wait(&self, days: i64) {

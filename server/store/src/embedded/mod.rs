@@ -27,6 +27,7 @@ use recalld_core::{
     model::ModelIdentity,
 };
 
+pub(crate) use self::files::private;
 pub use self::{
     data_dir::DataDir,
     error::OpenError,

@@ -2,6 +2,7 @@
 // source: recalld/v1/service.proto
 
 /* eslint-disable */
+import { BackupRequest, BackupResponse } from "./backup.js";
 import {
   GetBoardRequest,
   GetBoardResponse,
@@ -287,6 +288,15 @@ export const MemoryServiceDefinition = {
       requestStream: false,
       responseType: UpkeepResponse as typeof UpkeepResponse,
       responseStream: false,
+      options: {},
+    },
+    /** Streams a backup file of every tenant, for `recalld restore`. With API keys, it needs the right `operator`. */
+    backup: {
+      name: "Backup",
+      requestType: BackupRequest as typeof BackupRequest,
+      requestStream: false,
+      responseType: BackupResponse as typeof BackupResponse,
+      responseStream: true,
       options: {},
     },
     /** Reads one memory or message. */

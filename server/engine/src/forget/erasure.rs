@@ -1,0 +1,217 @@
+//! What the log of Forgets says of one write that destroyed something, and how a restore does that again.
+//!
+//! A backup holds an earlier state than the one that the Forget saw. So an entry has both the scope that was named,
+//! which reaches what only that state has, and what was found, which no search of that state need find again. Both are
+//! keyed hashes. The user's account has the time of their last entry, which tells a backup's Forgets from later ones.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use jiff::{SignedDuration, Timestamp};
+use recalld_core::{
+    id::{ItemId, Owner},
+    item::Item,
+    message::Message,
+    scope::Place,
+    text::sentences,
+};
+use recalld_store::StoreError;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use super::{Level, redact::Cuts};
+use crate::{Engine, draft::Draft, error::Result, holdings::Holdings, record::Account};
+
+/// The names of its fields are part of the data format.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Erasure {
+    /// Later than the user's last entry and than all that they held, whatever the clock said.
+    pub at: Timestamp,
+    cause: Cause,
+    /// The digests of the messages that were named, or had expired.
+    messages: Vec<u128>,
+    memories: Vec<u128>,
+    sentences: Vec<Sentence>,
+    /// The other digests that it left, against replays.
+    replays: Vec<u128>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Cause {
+    #[default]
+    Items,
+    Session(u128),
+    Project(u128),
+    User,
+    Retention,
+}
+
+/// A stretch that was cut out of a message.
+#[derive(Serialize, Deserialize)]
+struct Sentence {
+    message: u128,
+    span: Range<usize>,
+    words: u128,
+}
+
+/// Stands in the log for `parts`. The first says what kind of thing they are.
+fn mark(account: &Account, parts: &[&str]) -> u128 {
+    let mut hasher = blake3::Hasher::new_derive_key("recalld log of Forgets");
+    parts.iter().for_each(|part| _ = hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes()));
+    account.digest(&hasher.finalize())
+}
+
+fn item_mark(account: &Account, item: &Item) -> u128 {
+    item.message().map_or_else(|| mark(account, &["memory", &item.id().to_string()]), |message| message.digest)
+}
+
+fn words_mark(account: &Account, message: &Message, words: &str) -> u128 {
+    mark(account, &["words", &message.digest.to_string(), words])
+}
+
+fn scope_cause(account: &Account, level: Level, place: &Place) -> Cause {
+    let project = place.project.as_ref().map_or("", |id| id.as_str());
+    let session = place.session.as_ref().map_or("", |id| id.as_str());
+    match level {
+        Level::Session => Cause::Session(mark(account, &["session", project, session])),
+        Level::Project => Cause::Project(mark(account, &["project", project])),
+        Level::User => Cause::User,
+    }
+}
+
+/// When the user last stored or changed an item.
+fn last_write(held: &Holdings) -> Timestamp {
+    let times = held.entries().map(|(_, entry)| match &*entry.item {
+        Item::Message(message) => message.recorded_at,
+        Item::Memory(memory) => memory.current.recorded_at,
+    });
+    times.max().unwrap_or_default()
+}
+
+impl Erasure {
+    /// The entry for a Forget that erased these items, and cut these stretches out of others.
+    pub(super) fn of_forget(held: &Holdings, items: impl Iterator<Item = ItemId>, cuts: &Cuts) -> Self {
+        let mut erasure = Self::default();
+        for item in items.filter_map(|id| held.get(id)).map(|entry| &*entry.item) {
+            let list = if item.message().is_some() { &mut erasure.messages } else { &mut erasure.memories };
+            list.push(item_mark(&held.account, item));
+        }
+        for (message, spans) in cuts.iter().filter_map(|(&id, spans)| Some((held.get(id)?.item.message()?, spans))) {
+            erasure.sentences.extend(spans.iter().map(|span| Sentence {
+                message: message.digest,
+                span: span.clone(),
+                words: words_mark(&held.account, message, &message.content[span.clone()]),
+            }));
+        }
+        erasure
+    }
+
+    /// The same, for a Forget that named a whole scope.
+    pub(super) fn of_entire(self, account: &Account, level: Level, place: &Place) -> Self {
+        Self { cause: scope_cause(account, level, place), ..self }
+    }
+
+    /// The entry for messages that are past their retention period.
+    pub fn of_retention(held: &Holdings, messages: &[ItemId]) -> Self {
+        Self { cause: Cause::Retention, ..Self::of_forget(held, messages.iter().copied(), &Cuts::new()) }
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, StoreError> {
+        rmp_serde::from_slice(bytes).map_err(|_| StoreError::Damaged("a logged Forget is in no known format".into()))
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        rmp_serde::to_vec_named(self).expect("an entry holds only what MessagePack can")
+    }
+}
+
+/// Leads from the log's hashes to what a user held when they were backed up.
+pub(crate) struct Marks {
+    items: FxHashMap<u128, ItemId>,
+    places: Vec<(Place, [Cause; 2])>,
+    last_write: Timestamp,
+}
+
+impl Marks {
+    pub fn new(held: &Holdings) -> Self {
+        let (account, items) = (&held.account, || held.entries().map(|(_, entry)| &*entry.item));
+        // A session that only repeated a memory is the place of no item.
+        let heard_in = held.memories().flat_map(|(_, memory)| {
+            memory.origins().map(|origin| Place { session: origin.session.clone(), ..memory.place.clone() })
+        });
+        let places: BTreeSet<_> = items().map(|item| item.place().clone()).chain(heard_in).collect();
+        let causes = |place: &Place| [Level::Session, Level::Project].map(|level| scope_cause(account, level, place));
+        Self {
+            items: items().map(|item| (item_mark(account, item), item.id())).collect(),
+            places: places.into_iter().map(|place| (place.clone(), causes(&place))).collect(),
+            last_write: last_write(held),
+        }
+    }
+}
+
+impl Engine {
+    /// Makes the entry of a draft that destroys anything durable. It comes before the commit, so that no Forget lands
+    /// without one.
+    pub(crate) fn log_erasure(&self, owner: &Owner, draft: &mut Draft) -> Result<(), StoreError> {
+        let (Some(log), Some(mut erasure)) = (&self.forget_log, draft.erasure.take()) else { return Ok(()) };
+        let after_the_last = draft.held.account.forgot_at + SignedDuration::from_nanos(1);
+        erasure.at = draft.now.max(after_the_last).max(last_write(draft.held));
+        let named: FxHashSet<_> = erasure.messages.iter().collect();
+        erasure.replays = draft.forgotten.iter().filter(|digest| !named.contains(digest)).copied().collect();
+        draft.edit_account().forgot_at = erasure.at;
+
+        let append = |erasure: &Erasure| log.append(self.store.secret().pseudonym(owner), &erasure.encode());
+        let logged = append(&erasure).or_else(|error| match erasure.cause {
+            Cause::Items | Cause::Retention => Err(error),
+            // On a full disk the list of a large scope's items may not fit, while its name does.
+            cause => append(&Erasure { at: erasure.at, cause, ..Erasure::default() }),
+        });
+        logged.map_err(|error| StoreError::Unavailable(format!("the log of Forgets cannot be written: {error}")))
+    }
+
+    /// Does to a user from a backup what an entry says was done to them later.
+    pub(crate) fn erase_again(&self, draft: &mut Draft, erasure: Erasure, marks: &Marks) -> Result<()> {
+        let held = draft.held;
+        let find = |mark: &u128| held.get(*marks.items.get(mark)?).map(|entry| &*entry.item);
+        let mut named: BTreeSet<_> =
+            erasure.messages.iter().chain(&erasure.memories).filter_map(find).map(Item::id).collect();
+        if erasure.cause == Cause::Retention {
+            self.expire(draft, &Vec::from_iter(named));
+        } else {
+            // A user who wrote later, and has no note of this entry, was told that the Forget had failed.
+            let cause = if marks.last_write <= erasure.at { erasure.cause } else { Cause::Items };
+            let mut session = None;
+            for (place, _) in marks.places.iter().filter(|(_, it)| cause == Cause::User || it.contains(&cause)) {
+                let is_session = matches!(cause, Cause::Session(_));
+                session = is_session.then_some(place);
+                let memories = held.thread(place).filter(|_| !is_session).into_iter().flat_map(|it| &it.memories);
+                named.extend(held.turns(place).chain(memories.map(|&doc| held.entry(doc))).map(|it| it.item.id()));
+            }
+            let mut cuts = Cuts::new();
+            for sentence in &erasure.sentences {
+                let Some(message) = find(&sentence.message).and_then(Item::message) else { continue };
+                cuts.entry(message.id).or_default().extend(sentence.within(message, &held.account));
+            }
+            cuts.retain(|_, spans| !spans.is_empty());
+            self.erase(draft, &named, session, cuts)?;
+        }
+        let known: FxHashSet<_> = draft.forgotten.iter().copied().collect();
+        let digests = erasure.messages.into_iter().chain(erasure.replays);
+        draft.forgotten.extend(digests.filter(|digest| !known.contains(digest) && !held.forgotten.contains(digest)));
+        draft.edit_account().forgot_at = erasure.at;
+        Ok(())
+    }
+}
+
+impl Sentence {
+    /// Where it is in `message`: where it was, unless more or less has been cut before it.
+    fn within(&self, message: &Message, account: &Account) -> Option<Range<usize>> {
+        let starts = message.passages.iter().flat_map(|passage| {
+            sentences(&message.content[passage.span.clone()]).into_iter().map(|it| passage.span.start + it.start)
+        });
+        let mut spans = [self.span.start].into_iter().chain(starts).map(|start| start..start + self.span.len());
+        spans.find(|span| {
+            message.content.get(span.clone()).is_some_and(|it| words_mark(account, message, it) == self.words)
+        })
+    }
+}
