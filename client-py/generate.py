@@ -62,6 +62,8 @@ CALLS = {
     "GetProfile": Call(reads=True),
     "GetSettings": Call(reads=True),
     "UpdateSettings": Call("settings"),
+    "Export": Call(reads=True),
+    "Import": Call("records"),
 }
 
 SCALARS = {Field.TYPE_STRING: "str", Field.TYPE_BYTES: "bytes", Field.TYPE_BOOL: "bool"}

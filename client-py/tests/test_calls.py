@@ -126,3 +126,11 @@ def test_an_async_client_outlives_its_event_loop(daemon, user):
     memory = recalld.AsyncClient(daemon.address)
     asyncio.run(memory.ingest([ALLERGY], user_id=user))
     assert asyncio.run(memory.recall("peanuts", user_id=user)).hits
+
+
+def test_an_export_imports_as_another_user(memory, user):
+    memory.ingest([ALLERGY], user_id=user, session_id="s1")
+    records = list(memory.export(user_id=user, page_size=1))
+    placed = memory.import_(records, user_id=f"{user}-copy")
+    assert (placed.memories, placed.messages, list(placed.refused)) == (1, 1, [])
+    assert list(memory.export(user_id=f"{user}-copy"))[1:] == records[1:]

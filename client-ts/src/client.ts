@@ -213,6 +213,19 @@ export class Client {
     return this.#call(calls.updateSettings, "write", { ...options, settings, updateMask: maskOf(settings) });
   }
 
+  /** Gives all that is held on a user, as it was at the first page. */
+  export(options: Options<wire.ExportRequest>): Listing<wire.ExportRecord> {
+    return this.#listing(calls.export, options, (page) => page.records);
+  }
+
+  /** Places the records of an export as they were, at most 10,000 a call. Sending them again does nothing. */
+  import(
+    records: readonly Input<wire.ExportRecord>[],
+    options: Options<wire.ImportRequest, "records">,
+  ): Promise<wire.ImportResponse> {
+    return this.#call(calls.import, "replayable", { ...options, records });
+  }
+
   /** Stops the calls that are under way, and refuses later ones. A client that is idle needs no closing. */
   close(): void {
     this.#connection.close();

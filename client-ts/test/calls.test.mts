@@ -174,3 +174,12 @@ test("an option that is misspelt or of the wrong type is refused, and erases not
   await assert.rejects(client.recall("bees", { ...ana, asOf: new Date("soon") }), { field: "asOf" });
   assert.equal((await all(client.list(ana))).length, 1);
 });
+
+test("an export imports as another user", async () => {
+  const [ana, copy] = [newUser(), newUser()];
+  await client.ingest([{ role: "user", content: "I'm allergic to peanuts." }], ana);
+  const records = await all(client.export({ ...ana, pageSize: 1 }));
+  const { memories, messages, refused } = await client.import(records, copy);
+  assert.deepEqual([memories, messages, refused], [1, 1, []]);
+  assert.deepEqual((await all(client.export(copy))).slice(1), records.slice(1));
+});

@@ -4,12 +4,17 @@ use std::{env, error::Error, fs, path::PathBuf};
 
 use prost::Message;
 
+/// Their maps are written in order of key, so that two exports of the same user are the same bytes.
+const SORTED: [&str; 2] = [".recalld.v1.ExportedMemory", ".recalld.v1.ExportedMessage"];
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
     let files = protox::compile(["recalld/v1/service.proto"], ["proto"])?;
     let descriptors = files.encode_to_vec();
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), &descriptors)?;
-    tonic_prost_build::configure()
+    SORTED
+        .iter()
+        .fold(tonic_prost_build::configure(), |builder, path| builder.btree_map(path))
         .compile_well_known_types(true)
         .extern_path(".google.protobuf", "::pbjson_types")
         .extern_path(".google.protobuf.FieldMask", "crate::proto::FieldMask")
@@ -18,6 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .register_descriptors(&descriptors)?
         .preserve_proto_field_names()
         .emit_fields()
+        .btree_map(SORTED)
         .build(&[".recalld"])?;
     Ok(())
 }

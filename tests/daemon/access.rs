@@ -45,6 +45,8 @@ fn table(id: &Value) -> Vec<(&'static str, Needs, Value)> {
     use Needs::*;
     let (ana, asking) = (json!({"scope": {"user_id": "ana"}}), |fields| with(&json!({"scope": scope()}), fields));
     let ingest = asking(json!({"memories": [{"content": "My tortoise is called Shelly."}]}));
+    let time = "2026-01-01T00:00:00Z";
+    let exported = json!({"id": "0123456789", "message_id": "m", "role": "user", "content": "Hi", "time": time, "recorded_at": time});
     vec![
         ("recall", Reveals, asking(json!({"query": QUESTION}))),
         ("recall_stream", Reveals, json!([{"open": {"scope": scope()}}, {"text": QUESTION}])),
@@ -62,6 +64,8 @@ fn table(id: &Value) -> Vec<(&'static str, Needs, Value)> {
         ("get_board", Reveals, asking(json!({}))),
         ("get_profile", Reveals, ana.clone()),
         ("get_settings", Read, ana.clone()),
+        ("export", Reveals, ana.clone()),
+        ("import", Write, with(&ana, json!({"records": [{"message": exported}]}))),
         ("ingest", Write, ingest.clone()),
         ("bulk_ingest", Write, json!([{"ingest": ingest}])),
         ("update", Write, asking(json!({"id": id, "content": "I have no pet."}))),

@@ -10,12 +10,14 @@ mod convert;
 mod crashes;
 mod doors;
 mod eval;
+mod export;
 mod gateway;
 mod harness;
 #[cfg(unix)]
 mod home;
 #[cfg(unix)]
 mod hook;
+mod import;
 mod keys;
 mod listening;
 mod mcp;

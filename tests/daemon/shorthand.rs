@@ -101,7 +101,7 @@ impl Daemon {
                 ingest, recall, get_context, check_reply, diagnose,
                 update, confirm, forget, end_session, upkeep,
                 get, history, list, list_messages, list_sessions, list_projects, list_users, get_board, get_profile,
-                get_settings, update_settings,
+                get_settings, update_settings, export, import,
             }
         })
     }

@@ -11,4 +11,5 @@ export * from "./recalld/v1/recall.js";
 export * from "./recalld/v1/reply.js";
 export * from "./recalld/v1/settings.js";
 export * from "./recalld/v1/stream.js";
+export * from "./recalld/v1/transfer.js";
 export * from "./recalld/v1/service.js";

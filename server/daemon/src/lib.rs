@@ -10,6 +10,7 @@ pub mod cli;
 pub mod eval;
 mod gateway;
 mod hook;
+mod import;
 mod mcp;
 mod on_demand;
 pub mod proto;

@@ -19,6 +19,7 @@ use crate::{
     holdings::Holdings,
     index::Analysis,
     record::{ACCOUNT_KEY, Account, Record},
+    replay,
 };
 
 pub(crate) struct Draft<'a> {
@@ -100,10 +101,11 @@ impl<'a> Draft<'a> {
         self.items.insert(item.id(), Some(item));
     }
 
-    /// Erases an item. A message leaves its digest, so that a replay does not bring it back.
+    /// Erases an item. It leaves digests, so that neither a replay nor an import brings it back.
     pub fn erase(&mut self, id: ItemId, reason: &'static str) {
         self.report(Action::Erased, id, reason);
         self.forgotten.extend(self.message(id).map(|message| message.digest));
+        self.forgotten.push(self.held.account.digest(&replay::of_item(id)));
         self.items.insert(id, None);
     }
 

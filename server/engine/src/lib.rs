@@ -30,6 +30,7 @@ mod reply;
 mod settings;
 mod stream;
 mod transcript;
+mod transfer;
 mod update;
 mod upkeep;
 mod watch;
@@ -53,6 +54,7 @@ pub use recall::{Candidates, Cut, Recall, Recalled};
 pub use reply::{Fault, Flag};
 pub use stream::{Event, Listener, Listening, SIGNALS, Window};
 pub use transcript::Transcript;
+pub use transfer::{Carried, Placed};
 pub use update::Edit;
 pub use watch::Watch;
 

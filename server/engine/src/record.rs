@@ -11,10 +11,16 @@ use serde::{Deserialize, Serialize};
 pub(crate) const ACCOUNT_KEY: u64 = 0;
 
 /// What is kept of a user apart from their items. It names nobody, and outlives a Forget of the user.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Account {
     /// Keys the digests of the user's messages.
     pub secret: [u8; 32],
+    /// The keys of the digests that came with imports.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub imported_keys: Vec<[u8; 32]>,
+    /// Keys the ids that are made from a user's words. Unlike the other keys, it is never exported.
+    #[serde(default)]
+    naming_key: [u8; 32],
     pub settings: Settings,
     /// The time of the user's last entry in the log of Forgets that these records already reflect.
     #[serde(default)]
@@ -23,16 +29,42 @@ pub(crate) struct Account {
 
 impl Account {
     pub fn new() -> Result<Self, StoreError> {
-        let mut secret = [0; 32];
-        getrandom::fill(&mut secret).map_err(|error| StoreError::Unavailable(format!("no random numbers: {error}")))?;
-        Ok(Self { secret, settings: Settings::default(), forgot_at: Timestamp::default() })
+        let mut keys = [[0; 32]; 2];
+        getrandom::fill(keys.as_flattened_mut())
+            .map_err(|error| StoreError::Unavailable(format!("no random numbers: {error}")))?;
+        let [secret, naming_key] = keys;
+        Ok(Self {
+            secret,
+            imported_keys: Vec::new(),
+            naming_key,
+            settings: Settings::default(),
+            forgot_at: Timestamp::default(),
+        })
     }
 
     /// The digest of a message whose plain hash is `hash`.
     pub fn digest(&self, hash: &blake3::Hash) -> u128 {
-        let keyed = blake3::keyed_hash(&self.secret, hash.as_bytes());
-        u128::from_le_bytes(keyed.as_bytes().as_chunks().0[0])
+        keyed(&self.secret, hash)
     }
+
+    /// Every key that a digest may have been made with, its own first.
+    pub fn keys(&self) -> impl Iterator<Item = &[u8; 32]> {
+        [&self.secret].into_iter().chain(&self.imported_keys)
+    }
+
+    /// The digest under each key.
+    pub fn digests(&self, hash: &blake3::Hash) -> impl Iterator<Item = u128> {
+        self.keys().map(move |key| keyed(key, hash))
+    }
+
+    /// A number for an id, which confirms no guess at the words that were hashed.
+    pub fn name(&self, hash: &blake3::Hash) -> u64 {
+        keyed(&self.naming_key, hash) as u64
+    }
+}
+
+fn keyed(key: &[u8; 32], hash: &blake3::Hash) -> u128 {
+    u128::from_le_bytes(blake3::keyed_hash(key, hash.as_bytes()).as_bytes().as_chunks().0[0])
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -40,7 +72,7 @@ impl Account {
 pub(crate) enum Record {
     Account(Account),
     Item(Arc<Item>),
-    /// The digests of messages that were erased, or never kept, and must not come back when history is replayed.
+    /// The digests of what was erased, never kept or given under an id, and must not come again when it is replayed.
     Forgotten(Vec<u128>),
 }
 

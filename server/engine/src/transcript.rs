@@ -71,7 +71,7 @@ impl Engine {
             so_far.update(position).update(before.map(|message| message.id.to_string()).unwrap_or_default().as_bytes());
             for turn in new {
                 so_far.update(turn.role.as_str().as_bytes()).update(blake3::hash(turn.content.as_bytes()).as_bytes());
-                turn.id = Some(MessageId::new(&format!("{:016x}", held.account.digest(&so_far.finalize()) as u64))?);
+                turn.id = Some(MessageId::new(&format!("{:016x}", held.account.name(&so_far.finalize())))?);
             }
             Ok(())
         })
@@ -186,7 +186,7 @@ impl<'a> Shown<'a> {
         }
         // Keyed, so that a session's name does not confirm a guess at words that were forgotten.
         let mut names = std::iter::repeat_with(|| {
-            let name = held.account.digest(&opening.update(b"+").finalize()) as u64;
+            let name = held.account.name(&opening.update(b"+").finalize());
             SessionId::new(&format!("chat-{name:016x}")).expect("it is short and not blank")
         });
         let is_free = |name: &SessionId| {
@@ -203,10 +203,12 @@ impl<'a> Shown<'a> {
 fn was_sent_as(held: &Holdings, message: &Message, texts: &[String]) -> bool {
     let Message { place, message_id, role, content, passages, .. } = message;
     let opening = passages.first().map_or("", |passage| &content[passage.span.clone()]);
-    let digest = |text| held.account.digest(&replay::of_sent(place, message_id, role.as_str(), text));
-    texts.iter().any(|text| {
-        text == content || (text.len() > content.len() && text.contains(opening) && digest(text) == message.digest)
-    })
+    let fits = |text| {
+        let hashes =
+            [replay::of_sent(place, message_id, role.as_str(), text), replay::of_any_wording(place, message_id)];
+        hashes.iter().any(|hash| held.account.digest(hash) == message.digest)
+    };
+    texts.iter().any(|text| text == content || (text.len() > content.len() && text.contains(opening) && fits(text)))
 }
 
 fn newest_first<'a>(held: &'a Holdings, thread: &'a Thread) -> impl Iterator<Item = &'a Message> {

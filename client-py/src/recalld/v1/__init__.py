@@ -123,6 +123,24 @@ from recalld.v1.stream_pb2 import (
     Push as Push,
     Withdrawal as Withdrawal,
 )
+from recalld.v1.transfer_pb2 import (
+    ExportRequest as ExportRequest,
+    ExportResponse as ExportResponse,
+    ImportRequest as ImportRequest,
+    ImportResponse as ImportResponse,
+    RefusedRecord as RefusedRecord,
+    ExportRecord as ExportRecord,
+    ExportHeader as ExportHeader,
+    ExportEnd as ExportEnd,
+    ExportedAccount as ExportedAccount,
+    ExportedDigests as ExportedDigests,
+    ExportedMemory as ExportedMemory,
+    ExportedVersion as ExportedVersion,
+    ExportedWitness as ExportedWitness,
+    ExportedOrigin as ExportedOrigin,
+    ExportedMessage as ExportedMessage,
+    ExportedPassage as ExportedPassage,
+)
 from recalld.v1.types_pb2 import (
     Scope as Scope,
     Memory as Memory,

@@ -427,3 +427,36 @@ class Calls(Connection):
                 set.
         """
         return self._call("UpdateSettings", v1.UpdateSettingsRequest, locals(), reads=False, gives=v1.UpdateSettingsResponse)
+
+    def export(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        timeout: float | None = None,
+    ) -> Listing[v1.ExportRecord, v1.ExportResponse]:
+        """Gives all that is held on a user, as it was at the first page.
+        """
+        return Listing(self, "Export", v1.ExportRequest, locals(), reads=True, items="records")
+
+    def import_(
+        self,
+        records: Iterable[v1.ExportRecord | Mapping[str, Any]] | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        dry_run: bool | None = None,
+        timeout: float | None = None,
+    ) -> v1.ImportResponse:
+        """Places the records of an export as they were. It never erases, and sending them again does nothing.
+
+        Args:
+            records: At most 10,000, in the order that Export gave them. A message keeps its links only to memories that
+                are held.
+            dry_run: Says what would happen, and stores nothing.
+        """
+        return self._call("Import", v1.ImportRequest, locals(), reads=False, gives=v1.ImportResponse)

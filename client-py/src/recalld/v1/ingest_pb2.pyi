@@ -164,6 +164,7 @@ class NewMemory(google.protobuf.message.Message):
     EXPIRES_AT_FIELD_NUMBER: builtins.int
     SECTION_FIELD_NUMBER: builtins.int
     SPEAKER_FIELD_NUMBER: builtins.int
+    ID_FIELD_NUMBER: builtins.int
     content: builtins.str
     """Required, and at most 16 KiB."""
     time: builtins.str
@@ -179,6 +180,10 @@ class NewMemory(google.protobuf.message.Message):
     """Puts it on the board of the scope's session, as a working memory."""
     speaker: builtins.str
     """Who said it, as in `NewMessage.name`."""
+    id: builtins.str
+    """Makes it safe to send again: the same content under the same id, in the same session, then does nothing, even after
+    the memory was replaced or forgotten. It is not the id that the memory gets.
+    """
     @property
     def slot(self) -> recalld.v1.types_pb2.Slot:
         """Settles what it replaces. The default is the daemon's guess."""
@@ -200,9 +205,10 @@ class NewMemory(google.protobuf.message.Message):
         expires_at: builtins.str = ...,
         section: recalld.v1.types_pb2.Section.ValueType = ...,
         speaker: builtins.str = ...,
+        id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["slot", b"slot"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["category", b"category", "content", b"content", "expires_at", b"expires_at", "importance", b"importance", "metadata", b"metadata", "pinned", b"pinned", "section", b"section", "slot", b"slot", "speaker", b"speaker", "time", b"time"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["category", b"category", "content", b"content", "expires_at", b"expires_at", "id", b"id", "importance", b"importance", "metadata", b"metadata", "pinned", b"pinned", "section", b"section", "slot", b"slot", "speaker", b"speaker", "time", b"time"]) -> None: ...
 
 global___NewMemory = NewMemory
 

@@ -11,6 +11,7 @@ from recalld.v1 import recall_pb2 as recalld_dot_v1_dot_recall__pb2
 from recalld.v1 import reply_pb2 as recalld_dot_v1_dot_reply__pb2
 from recalld.v1 import settings_pb2 as recalld_dot_v1_dot_settings__pb2
 from recalld.v1 import stream_pb2 as recalld_dot_v1_dot_stream__pb2
+from recalld.v1 import transfer_pb2 as recalld_dot_v1_dot_transfer__pb2
 
 
 class MemoryServiceStub(object):
@@ -145,4 +146,14 @@ class MemoryServiceStub(object):
                 '/recalld.v1.MemoryService/UpdateSettings',
                 request_serializer=recalld_dot_v1_dot_settings__pb2.UpdateSettingsRequest.SerializeToString,
                 response_deserializer=recalld_dot_v1_dot_settings__pb2.UpdateSettingsResponse.FromString,
+                )
+        self.Export = channel.unary_unary(
+                '/recalld.v1.MemoryService/Export',
+                request_serializer=recalld_dot_v1_dot_transfer__pb2.ExportRequest.SerializeToString,
+                response_deserializer=recalld_dot_v1_dot_transfer__pb2.ExportResponse.FromString,
+                )
+        self.Import = channel.unary_unary(
+                '/recalld.v1.MemoryService/Import',
+                request_serializer=recalld_dot_v1_dot_transfer__pb2.ImportRequest.SerializeToString,
+                response_deserializer=recalld_dot_v1_dot_transfer__pb2.ImportResponse.FromString,
                 )

@@ -12,6 +12,7 @@ mod reply;
 mod service;
 mod settings;
 mod stream;
+mod transfer;
 
 use futures_util::stream::BoxStream;
 use recalld_engine::Error;
@@ -104,4 +105,6 @@ calls! {
     Read browse::get_profile(GetProfileRequest) -> GetProfileResponse,
     Read settings::get_settings(GetSettingsRequest) -> GetSettingsResponse,
     Write settings::update_settings(UpdateSettingsRequest) -> UpdateSettingsResponse,
+    Read transfer::export(ExportRequest) -> ExportResponse,
+    Write transfer::import(ImportRequest) -> ImportResponse,
 }

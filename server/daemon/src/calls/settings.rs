@@ -7,26 +7,17 @@ use recalld_core::{
 
 use super::{Result, Service};
 use crate::{
-    proto::{self, GetSettingsRequest, GetSettingsResponse, UpdateSettingsRequest, UpdateSettingsResponse},
-    wire::{Wired, read},
+    proto::{GetSettingsRequest, GetSettingsResponse, UpdateSettingsRequest, UpdateSettingsResponse},
+    wire::{Wired, read, write},
 };
 
 const FIELDS: [&str; 6] =
     ["strength", "keep_messages", "message_retention_days", "confirm_categories", "max_memories", "time_zone"];
 
-fn write(settings: Settings) -> Option<proto::Settings> {
-    Some(proto::Settings {
-        strength: settings.strength.wire(),
-        keep_messages: Some(settings.keep_messages),
-        message_retention_days: Some(settings.message_retention_days),
-        confirm_categories: settings.confirm_categories.into_iter().map(Wired::wire).collect(),
-        max_memories: Some(settings.max_memories),
-        time_zone: settings.time_zone,
-    })
-}
-
 pub(super) fn get_settings(service: &Service, request: GetSettingsRequest) -> Result<GetSettingsResponse> {
-    Ok(GetSettingsResponse { settings: write(service.engine.settings(&service.scope(request.scope)?.owner)?) })
+    Ok(GetSettingsResponse {
+        settings: write::settings(service.engine.settings(&service.scope(request.scope)?.owner)?),
+    })
 }
 
 pub(super) fn update_settings(service: &Service, request: UpdateSettingsRequest) -> Result<UpdateSettingsResponse> {
@@ -53,5 +44,5 @@ pub(super) fn update_settings(service: &Service, request: UpdateSettingsRequest)
             time_zone: read::text(new.time_zone)
         }
     })?;
-    Ok(UpdateSettingsResponse { settings: write(settings) })
+    Ok(UpdateSettingsResponse { settings: write::settings(settings) })
 }

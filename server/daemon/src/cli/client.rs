@@ -45,13 +45,16 @@ pub(super) struct Client {
 }
 
 impl ClientFlags {
-    pub fn connect(&self) -> anyhow::Result<Client> {
-        let server = self.remote.server.clone();
-        let scope = Scope {
+    pub fn scope(&self) -> anyhow::Result<Scope> {
+        Ok(Scope {
             user_id: remote::user(self.user.clone())?,
             project: self.project.clone().unwrap_or_default(),
             session_id: self.session.clone().unwrap_or_default(),
-        };
+        })
+    }
+
+    pub fn connect(&self) -> anyhow::Result<Client> {
+        let (server, scope) = (self.remote.server.clone(), self.scope()?);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let stub = runtime.block_on(self.remote.connect())?;
         Ok(Client { scope, server, stub, runtime })
@@ -64,18 +67,26 @@ impl Client {
         &self,
         call: impl AsyncFnOnce(&mut Stub, Option<Scope>) -> Result<Response<T>, Status>,
     ) -> anyhow::Result<T> {
-        let (server, mut stub) = (&self.server, self.stub.clone());
-        let answer = self.runtime.block_on(async {
-            let mut answer = pin!(call(&mut stub, Some(self.scope.clone())));
+        let answer = self.wait(async |stub| {
+            let mut answer = pin!(call(stub, Some(self.scope.clone())));
             if let Ok(answer) = tokio::time::timeout(PATIENCE, &mut answer).await {
                 return answer;
             }
-            terminal::note(format_args!("still waiting for {server}, which may be loading a model"));
+            terminal::note(format_args!("still waiting for {}, which may be loading a model", self.server));
             answer.await
         });
-        answer.map(Response::into_inner).map_err(|status| match status.get_details_error_info() {
+        answer.map(Response::into_inner).map_err(|status| self.failure(&status))
+    }
+
+    /// Waits without a remark, for work that is expected to take long.
+    pub fn wait<T>(&self, work: impl AsyncFnOnce(&mut Stub) -> T) -> T {
+        self.runtime.block_on(work(&mut self.stub.clone()))
+    }
+
+    pub fn failure(&self, status: &Status) -> anyhow::Error {
+        match status.get_details_error_info() {
             Some(_) => anyhow!("{}", status.message()),
-            None => anyhow!("the call to {server} failed: {}", status.message()),
-        })
+            None => anyhow!("the call to {} failed: {}", self.server, status.message()),
+        }
     }
 }

@@ -7,11 +7,14 @@ mod change;
 mod client;
 mod config_file;
 mod download;
+mod export;
 mod forget;
 mod health;
+mod import;
 mod keys;
 pub(crate) mod lines;
 mod list;
+mod markdown;
 mod recall;
 pub(crate) mod terminal;
 
@@ -54,6 +57,10 @@ enum Command {
     Update(change::Update),
     /// Erase memories, messages or a whole scope, for good
     Forget(forget::Forget),
+    /// Bring in conversations and memories from files
+    Import(import::Import),
+    /// Write out all that is held on a user
+    Export(export::Export),
     /// Say why a recall finds what it does, or nothing
     Doctor(recall::Doctor),
     /// Serve memory tools to an MCP client, on stdin and stdout
@@ -99,6 +106,8 @@ fn run(out: &mut impl Write) -> anyhow::Result<()> {
         Command::List(command) => command.run(out),
         Command::Update(command) => command.run(out),
         Command::Forget(command) => command.run(out),
+        Command::Import(command) => command.run(out),
+        Command::Export(command) => command.run(out),
         Command::Doctor(command) => command.run(out),
         Command::Mcp(command) => command.run(),
         Command::Hook(_) => unreachable!("it parses its own flags"),

@@ -2,6 +2,8 @@
 
 mod chat;
 mod enums;
+pub(crate) mod export;
+pub(crate) mod import;
 pub(crate) mod json;
 pub(crate) mod read;
 pub(crate) mod status;

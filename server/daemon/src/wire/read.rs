@@ -120,6 +120,7 @@ pub(crate) fn message(message: proto::NewMessage) -> Result<NewMessage, Invalid>
 
 pub(crate) fn memory(memory: proto::NewMemory) -> Result<NewMemory, Invalid> {
     Ok(NewMemory {
+        id: MessageId::optional(&memory.id)?,
         content: memory.content,
         speaker: text(memory.speaker),
         time: moment(&memory.time, "time")?,

@@ -8,8 +8,10 @@ use recalld_core::{
     item::{Item, offset},
     message::Message,
     rank::RELEVANT,
+    settings::Settings,
 };
 use recalld_engine::{Change, Described, Question};
+use recalld_store::Usage;
 
 use super::Wired;
 use crate::proto;
@@ -18,12 +20,12 @@ use crate::proto;
 const CHANGES_BYTES: usize = 2 << 20;
 pub(crate) const MOST_QUESTIONS: usize = 20;
 
-fn text(value: Option<impl Display>) -> String {
+pub(super) fn text(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 /// A time with the offset that it was said at.
-fn local(time: Timestamp, utc_offset: i32) -> String {
+pub(super) fn local(time: Timestamp, utc_offset: i32) -> String {
     // RFC 3339 has no seconds in an offset, and zones had them before about 1900. Nor has it years before 0,
     // and Python none before 1, which an offset could push a placeholder date into.
     if utc_offset == 0 || utc_offset % 60 != 0 || offset(utc_offset).to_datetime(time).year() < 1 {
@@ -31,6 +33,10 @@ fn local(time: Timestamp, utc_offset: i32) -> String {
     } else {
         time.display_with_offset(offset(utc_offset)).to_string()
     }
+}
+
+pub(super) fn last_used_at(usage: Usage) -> String {
+    text(Timestamp::from_second(usage.last_second).ok().filter(|_| usage.count > 0))
 }
 
 fn change(change: Change) -> proto::Change {
@@ -100,7 +106,7 @@ pub(crate) fn memory(Described { memory, status, quotes, usage, question: open }
         last_action: memory.current.action.wire(),
         content: memory.current.content,
         use_count: usage.count,
-        last_used_at: text(Timestamp::from_second(usage.last_second).ok().filter(|_| usage.count > 0)),
+        last_used_at: last_used_at(usage),
         question: open.map(question),
     }
 }
@@ -117,6 +123,17 @@ pub(crate) fn message(message: &Message) -> proto::Message {
         session_id: text(message.place.session.as_ref()),
         metadata: message.metadata.entries().collect(),
     }
+}
+
+pub(crate) fn settings(settings: Settings) -> Option<proto::Settings> {
+    Some(proto::Settings {
+        strength: settings.strength.wire(),
+        keep_messages: Some(settings.keep_messages),
+        message_retention_days: Some(settings.message_retention_days),
+        confirm_categories: settings.confirm_categories.into_iter().map(Wired::wire).collect(),
+        max_memories: Some(settings.max_memories),
+        time_zone: settings.time_zone,
+    })
 }
 
 pub(crate) fn hit(hit: Hit, explain: bool) -> proto::Hit {

@@ -18,7 +18,7 @@ pub struct Paging {
 }
 
 impl Paging {
-    pub(super) fn read<T: FromStr>(&self) -> Result<(usize, Option<T>), Invalid> {
+    pub(crate) fn read<T: FromStr>(&self) -> Result<(usize, Option<T>), Invalid> {
         limits::PAGE.check("page_size", self.size)?;
         let unknown = |_| Invalid::new("page_token", "is not from this listing; pass back next_page_token as it came");
         let after = (!self.token.is_empty()).then(|| self.token.parse()).transpose().map_err(unknown)?;
@@ -37,7 +37,7 @@ pub struct Page<T> {
 
 impl<T> Page<T> {
     /// Takes from `all` the entries that fit, each with the token that resumes after it and its size in bytes.
-    pub(super) fn fill<K: ToString>(size: usize, mut all: impl Iterator<Item = (K, usize, T)>) -> Self {
+    pub(crate) fn fill<K: ToString>(size: usize, mut all: impl Iterator<Item = (K, usize, T)>) -> Self {
         let (mut entries, mut bytes, mut last) = (Vec::new(), 0, None);
         let more = all.any(|(token, weight, entry)| {
             bytes += weight;

@@ -28,6 +28,7 @@ use crate::{
     error::{Error, Result},
     index::{Analysis, Doc, Index, Indexed, RowId},
     record::{ACCOUNT_KEY, Account, Record},
+    transfer::Exports,
 };
 
 pub(crate) struct Entry {
@@ -76,6 +77,7 @@ pub(crate) struct Holdings {
     memory_rows: Vec<RowId>,
     pub index: Index,
     pub uses: Mutex<Uses>,
+    pub exports: Exports,
     item_bytes: usize,
 }
 
@@ -95,6 +97,7 @@ impl Holdings {
             memory_rows: Vec::new(),
             index: Index::default(),
             uses: Mutex::new(Uses { counts: snapshot.usage.into_iter().collect(), ..Uses::default() }),
+            exports: Exports::default(),
             item_bytes: 0,
         };
         for (key, bytes) in snapshot.records {
@@ -151,6 +154,7 @@ impl Holdings {
             let entry = self.entries[doc as usize].take().expect("an id leads to a live entry");
             self.set_listed(doc, &entry, false);
             self.index.retire(&entry.indexed);
+            self.exports.abort();
             self.uses.get_mut().counts.remove(&entry.key);
             threads.insert(entry.thread);
         }

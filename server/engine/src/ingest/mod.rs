@@ -38,6 +38,7 @@ use crate::{
     echoes::link_outdated,
     error::{Error, Result},
     ledger::Ledger,
+    replay,
 };
 
 /// A turn as a caller sends it, with its content blocks already flattened.
@@ -62,6 +63,8 @@ pub struct NewMessage {
 /// A memory that a caller states outright. What is left out is guessed.
 #[derive(Debug, Clone, Default)]
 pub struct NewMemory {
+    /// The caller's id. The same words are taken only once under it.
+    pub id: Option<MessageId>,
     /// The statement.
     pub content: String,
     /// Who said it.
@@ -82,6 +85,13 @@ pub struct NewMemory {
     pub expires_at: Option<Timestamp>,
     /// Its part of the session's board, which makes it a working memory.
     pub section: Option<Section>,
+}
+
+impl NewMemory {
+    /// By which it is known when it is sent again, if it has an id.
+    fn hash(&self, place: &Place) -> Option<blake3::Hash> {
+        Some(replay::of_sent(place, self.id.as_ref()?, "memory", &self.content))
+    }
 }
 
 /// Turns and memories to store, all or none.
@@ -136,7 +146,7 @@ impl Engine {
             }
             let mut ledger = Ledger::new(self, held, &scope.place);
             let passed_over = self.mine(draft, &mut ledger, messages, dry_run)?;
-            for given in memories {
+            for given in new_memories(draft, &scope.place, memories) {
                 let heard = self.as_heard(given, &scope.place, &zone, draft.now);
                 ledger.settle(draft, heard);
             }
@@ -168,6 +178,22 @@ impl Engine {
     }
 }
 
+/// The memories that are not replays. Each that has an id leaves a digest, whatever becomes of it afterwards.
+fn new_memories(draft: &mut Draft, place: &Place, mut memories: Vec<Given>) -> Vec<Given> {
+    let mut in_request = FxHashSet::default();
+    memories.retain(|Given { memory, .. }| {
+        let Some(hash) = memory.hash(place) else { return true };
+        let is_new = !draft.held.is_spent(&hash) && in_request.insert(hash);
+        if is_new {
+            draft.forgotten.push(draft.held.account.digest(&hash));
+        } else {
+            draft.changes.push(Change::skipped(Kind::Memory, memory.id.clone(), "", prepare::REPLAY));
+        }
+        is_new
+    });
+    memories
+}
+
 /// The turns that are not replays, as messages.
 fn new_messages(draft: &mut Draft, place: &Place, turns: Vec<Turn>, zone: &TimeZone) -> Result<Vec<Message>> {
     let mut in_request = HashMap::new();
@@ -176,7 +202,7 @@ fn new_messages(draft: &mut Draft, place: &Place, turns: Vec<Turn>, zone: &TimeZ
         let digest = draft.held.account.digest(&turn.hash);
         let stored = draft.held.message(place, &turn.id).map(|message| message.digest);
         match in_request.insert(turn.id.clone(), digest).or(stored) {
-            _ if draft.held.forgotten.contains(&digest) => {}
+            _ if draft.held.is_replay(place, &turn.id, &turn.hash) => {}
             Some(known) if known == digest => {}
             Some(_) => {
                 let problem = "the session already has a different message with this id; use a new id";

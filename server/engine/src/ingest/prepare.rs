@@ -78,11 +78,10 @@ impl Engine {
             if held.account.settings.strength == Strength::Off {
                 skipped.extend(turned_away(std::mem::take(&mut turns), std::mem::take(&mut memories).len()));
             }
-            let replays = turns.extract_if(.., |turn| {
-                let digest = held.account.digest(&turn.hash);
-                held.forgotten.contains(&digest)
-                    || held.message(&scope.place, &turn.id).is_some_and(|known| known.digest == digest)
-            });
+            let repeats =
+                memories.extract_if(.., |memory| memory.hash(&scope.place).is_some_and(|it| held.is_spent(&it)));
+            skipped.extend(repeats.map(|memory| Change::skipped(Kind::Memory, memory.id, "", REPLAY)));
+            let replays = turns.extract_if(.., |turn| held.is_replay(&scope.place, &turn.id, &turn.hash));
             skipped.extend(replays.map(|turn| Change::skipped(Kind::Message, Some(turn.id), "", REPLAY)));
             Ok(())
         })?;

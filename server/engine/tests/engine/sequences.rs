@@ -35,7 +35,7 @@ fn sentence(random: &mut Rng) -> String {
 }
 
 /// Every item, whatever its place and status.
-fn everything(user: &User) -> Vec<Item> {
+pub fn everything(user: &User) -> Vec<Item> {
     let places = SESSIONS.into_iter().flat_map(|id| PROJECTS.map(|name| user.project(name).session(id)));
     let memories = places.flat_map(|place| place.memories(&ANY_STATUS)).map(|memory| Item::Memory(memory.into()));
     let mut items: Vec<_> = memories.chain(user.messages().iter().map(|message| Item::clone(message))).collect();
@@ -45,7 +45,7 @@ fn everything(user: &User) -> Vec<Item> {
 }
 
 /// Makes one write, and gives what it reported if it may erase.
-fn step(world: &World, random: &mut Rng, before: &[Item], label: &str) -> Vec<Change> {
+pub fn step(world: &World, random: &mut Rng, before: &[Item], label: &str) -> Vec<Change> {
     let ana = world.ana().project(pick(random, &PROJECTS)).session(pick(random, &SESSIONS));
     let anywhere = ana.project("");
     let chosen = random.choice(before);
@@ -140,7 +140,7 @@ fn erased(changes: &[Change]) -> impl Iterator<Item = ItemId> {
     changes.iter().filter(|change| change.action == Action::Erased).filter_map(|change| change.id)
 }
 
-fn check_links(items: &[Item]) {
+pub fn check_links(items: &[Item]) {
     let find = |id| items.iter().find(|item| item.id() == id)?.memory();
     for item in items {
         assert!(item.passages().iter().all(|passage| item.content().get(passage.span.clone()).is_some()));

@@ -95,6 +95,11 @@ export interface NewMemory {
   section: Section;
   /** Who said it, as in `NewMessage.name`. */
   speaker: string;
+  /**
+   * Makes it safe to send again: the same content under the same id, in the same session, then does nothing, even after
+   * the memory was replaced or forgotten. It is not the id that the memory gets.
+   */
+  id: string;
 }
 
 export interface NewMemory_MetadataEntry {
@@ -489,6 +494,7 @@ function createBaseNewMemory(): NewMemory {
     expiresAt: "",
     section: Section.UNSPECIFIED,
     speaker: "",
+    id: "",
   };
 }
 
@@ -523,6 +529,9 @@ export const NewMemory: MessageFns<NewMemory> = {
     }
     if (message.speaker !== "") {
       writer.uint32(82).string(message.speaker);
+    }
+    if (message.id !== "") {
+      writer.uint32(90).string(message.id);
     }
     return writer;
   },
@@ -623,6 +632,14 @@ export const NewMemory: MessageFns<NewMemory> = {
             message.speaker = reader.string();
             continue;
           }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -658,6 +675,7 @@ export const NewMemory: MessageFns<NewMemory> = {
     message.expiresAt = object.expiresAt ?? "";
     message.section = object.section ?? Section.UNSPECIFIED;
     message.speaker = object.speaker ?? "";
+    message.id = object.id ?? "";
     return message;
   },
 };

@@ -47,6 +47,7 @@ import {
 import { CheckReplyRequest, CheckReplyResponse } from "./reply.js";
 import { GetSettingsRequest, GetSettingsResponse, UpdateSettingsRequest, UpdateSettingsResponse } from "./settings.js";
 import { RecallStreamRequest, RecallStreamResponse } from "./stream.js";
+import { ExportRequest, ExportResponse, ImportRequest, ImportResponse } from "./transfer.js";
 
 /** The `reason` in an error's `google.rpc.ErrorInfo`, whose domain is `recalld`. */
 export const ErrorReason = {
@@ -395,6 +396,24 @@ export const MemoryServiceDefinition = {
       requestType: UpdateSettingsRequest as typeof UpdateSettingsRequest,
       requestStream: false,
       responseType: UpdateSettingsResponse as typeof UpdateSettingsResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Gives all that is held on a user, as it was at the first page. */
+    export: {
+      name: "Export",
+      requestType: ExportRequest as typeof ExportRequest,
+      requestStream: false,
+      responseType: ExportResponse as typeof ExportResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Places the records of an export as they were. It never erases, and sending them again does nothing. */
+    import: {
+      name: "Import",
+      requestType: ImportRequest as typeof ImportRequest,
+      requestStream: false,
+      responseType: ImportResponse as typeof ImportResponse,
       responseStream: false,
       options: {},
     },

@@ -1,0 +1,119 @@
+//! Export: pages that all show one revision of a user, while writes go on.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use recalld_core::{invalid::Invalid, item::Item, scope::Scope};
+use recalld_store::Revision;
+
+use super::{Carried, require_whole_user};
+use crate::{
+    Engine,
+    browse::{Page, Paging},
+    error::{Error, Result},
+    holdings::Holdings,
+    record::Account,
+};
+
+const DIGESTS_A_RECORD: usize = 1000;
+/// The revisions of one user that are kept for exports under way. Past that, the oldest goes.
+const MOST_FROZEN: usize = 4;
+
+/// A user at one revision. It shares its items with the holdings.
+struct Frozen {
+    revision: Revision,
+    account: Account,
+    digests: Vec<u128>,
+    /// Memories come first, so that an import has them when the messages that point to them arrive.
+    items: Vec<Arc<Item>>,
+}
+
+/// The exports of one user that are under way.
+#[derive(Default)]
+pub(crate) struct Exports(Mutex<Vec<Arc<Frozen>>>);
+
+impl Exports {
+    /// Ends them all, so that no later page holds what has been erased.
+    pub fn abort(&mut self) {
+        self.0.get_mut().clear();
+    }
+
+    fn at(&self, revision: Revision, held: &Holdings) -> Option<Arc<Frozen>> {
+        let all = &mut *self.0.lock();
+        if held.revision == revision && all.iter().all(|frozen| frozen.revision != revision) {
+            all.drain(..all.len().saturating_sub(MOST_FROZEN - 1));
+            all.push(Arc::new(Frozen::of(held)));
+        }
+        all.iter().find(|frozen| frozen.revision == revision).cloned()
+    }
+}
+
+impl Frozen {
+    fn of(held: &Holdings) -> Self {
+        let mut digests = Vec::from_iter(held.forgotten.iter().copied());
+        digests.sort_unstable();
+        let mut items = Vec::from_iter(held.entries().map(|(_, entry)| Arc::clone(&entry.item)));
+        items.sort_by_key(|item| item.message().is_some());
+        Self { revision: held.revision, account: held.account.clone(), digests, items }
+    }
+
+    /// The part at `position`, if there is one, and about the bytes that it takes in a response.
+    fn part(&self, position: usize, digests: &[u128], held: &Holdings) -> Option<(usize, Carried)> {
+        let Some(position) = position.checked_sub(1) else {
+            let keys = self.account.keys().copied().filter(|_| !digests.is_empty()).collect();
+            return Some((0, Carried::Account { settings: self.account.settings.clone(), keys }));
+        };
+        let mut chunks = digests.chunks(DIGESTS_A_RECORD);
+        let Some(position) = position.checked_sub(chunks.len()) else {
+            return chunks.nth(position).map(|chunk| (chunk.len() * 34, Carried::Digests(chunk.to_vec())));
+        };
+        let item = self.items.get(position)?;
+        let usage = held.get(item.id()).map(|entry| held.usage(entry)).unwrap_or_default();
+        let redacted = item.message().is_some_and(|message| self.account.has_redacted(message));
+        Some((weight(item), Carried::Item { item: Item::clone(item), usage, redacted }))
+    }
+}
+
+impl Engine {
+    /// A page of all that is held on a user. `with_digests` must be the same for every page.
+    pub fn export(&self, scope: &Scope, paging: &Paging, with_digests: bool) -> Result<Page<Carried>> {
+        require_whole_user(scope)?;
+        let (size, after) = paging.read::<Token>()?;
+        self.read(&scope.owner, |held| {
+            let (revision, start) = after.map_or((held.revision, 0), |Token(revision, next)| (revision, next));
+            let frozen = held.exports.at(revision, held).ok_or_else(|| {
+                let problem = "the user has changed since the export began, as by a Forget; start it again";
+                Error::Stale(Invalid::new("page_token", problem))
+            })?;
+            let digests = if with_digests { &frozen.digests[..] } else { &[] };
+            let parts = (start..usize::MAX).map_while(|position| {
+                let (bytes, part) = frozen.part(position, digests, held)?;
+                Some((format!("{}.{}.{}", revision.epoch, revision.number, position + 1), bytes, part))
+            });
+            Ok(Page::fill(size, parts))
+        })
+    }
+}
+
+/// The revision that an export shows, and the position of its next part.
+struct Token(Revision, usize);
+
+impl std::str::FromStr for Token {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let numbers: Vec<u64> = text.splitn(3, '.').map(str::parse).collect::<Result<_, _>>().map_err(drop)?;
+        let [epoch, number, next] = numbers[..] else { return Err(()) };
+        Ok(Self(Revision { epoch, number }, next as usize))
+    }
+}
+
+fn weight(item: &Item) -> usize {
+    let passages = item.passages().iter().map(|passage| 12 + 12 * passage.links().count());
+    let wordings = item.memory().into_iter().flat_map(|memory| {
+        let history = memory.history.iter().map(|version| &version.content);
+        history.chain(memory.witnesses.iter().map(|witness| &witness.content)).chain(memory.labelled_by.keys())
+    });
+    let parts = passages.chain(wordings.map(|words| 256 + words.len()));
+    1024 + item.content().len() + item.metadata().bytes() + parts.sum::<usize>()
+}
