@@ -4,17 +4,33 @@ use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Command,
+    sync::Once,
 };
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
+    backups::back_up,
+    cli::Ran,
     harness::{Daemon, files, recalld, serve, wait_for},
-    shorthand::new_scope,
+    shorthand::{column, new_scope},
 };
 
-const OTHER_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+pub const OTHER_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+
+/// Has `command` find the fit for [`OTHER_MODEL`], which is made once and kept with the build.
+pub fn with_other_fit(command: &mut Command) -> &mut Command {
+    fn with_cache(command: &mut Command) -> &mut Command {
+        let users = env::var_os("XDG_CACHE_HOME").map_or(env::home_dir().unwrap().join(".cache"), PathBuf::from);
+        command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        // The model's files stay where they were.
+        command.env("HF_HOME", env::var_os("HF_HOME").unwrap_or(users.join("huggingface").into()))
+    }
+    static FITTED: Once = Once::new();
+    FITTED.call_once(|| drop(Ran::of(with_cache(recalld().args(["download", "--model", OTHER_MODEL])), "").out()));
+    with_cache(command)
+}
 
 /// What a start that must fail has printed.
 #[track_caller]
@@ -132,23 +148,29 @@ fn a_locked_or_newer_directory_or_a_mistyped_model_is_refused_and_keeps_every_by
 }
 
 #[test]
-fn another_model_is_calibrated_once_and_recalls() {
-    let users_cache = env::var_os("XDG_CACHE_HOME").map_or(env::home_dir().unwrap().join(".cache"), PathBuf::from);
-    let daemon = Daemon::spawn(|dir| {
-        let mut command = serve(dir);
-        // The fit is kept with the build, and the model's files stay where they were.
-        command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
-        command.env("HF_HOME", env::var_os("HF_HOME").unwrap_or(users_cache.join("huggingface").into()));
-        command.args(["--model", OTHER_MODEL]);
-        command
-    });
-    let (mut daemon, scope) = (daemon.ready(), new_scope());
+fn another_model_is_calibrated_once_has_all_embedded_anew_and_stays_without_its_flag() {
+    let (daemon, scope, folder) = (Daemon::start(), new_scope(), TempDir::new().unwrap());
     let said = ["I'm allergic to peanuts.", "My cat is called Miso.", "I drive a Volvo."];
     daemon.say(&scope, said.map(|content| json!({"role": "user", "content": content})).into());
-    daemon.restart();
-    assert!(!daemon.log().contains("calibrating"));
-    assert_eq!(daemon.call("diagnose", json!({"scope": scope}))["model"], OTHER_MODEL);
-    assert!(daemon.memories(&scope).to_string().contains("peanuts"));
-    let found = daemon.call("recall", json!({"scope": scope, "query": "What is my cat's name?"}));
-    assert_eq!(found["hits"][0]["content"], said[1]);
+    let (memories, dir, backup) = (daemon.memories(&scope), daemon.data_dir(), folder.path().join("backup"));
+    back_up(&daemon, &backup).out();
+    daemon.kill();
+
+    let started_with = |flags: &[&str], reembeds: bool| {
+        let mut command = serve(&dir);
+        with_other_fit(&mut command).args(flags);
+        let daemon = Daemon::spawn(|_| command).ready();
+        assert!(!daemon.log().contains("calibrating"));
+        assert_eq!(daemon.log().contains("re-embedding records"), reembeds);
+        assert_eq!(daemon.call("diagnose", json!({"scope": scope}))["model"], OTHER_MODEL);
+        assert_eq!(column(&daemon.memories(&scope), "id"), column(&memories, "id"));
+        // No word is shared, so only the vectors can find it.
+        let found = daemon.call("recall", json!({"scope": scope, "query": "Which car?", "min_relevance": 0}));
+        assert_eq!(found["hits"][0]["content"], said[2]);
+    };
+    started_with(&["--model", OTHER_MODEL], true);
+    started_with(&[], false);
+    let restore = ["restore", "--replace", "--model", OTHER_MODEL, "--data-dir"];
+    Ran::of(with_other_fit(recalld().args(restore).args([&dir, &backup])), "").out();
+    started_with(&[], false);
 }

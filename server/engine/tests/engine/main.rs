@@ -11,6 +11,7 @@ mod outdated_echoes;
 mod ranking;
 mod recall;
 mod reconciliation;
+mod reembedding;
 mod reply;
 mod restores;
 mod retraction;

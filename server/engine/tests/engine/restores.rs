@@ -9,12 +9,12 @@ use recalld_core::{
     memory::Action,
     message::Role,
 };
-use recalld_engine::{Level, NewMessage, Paging, Target};
+use recalld_engine::{Level, NewMemory, NewMessage, Paging, Target};
 use tempfile::NamedTempFile;
 
 use crate::{
     user::*,
-    world::{Fault, World},
+    world::{Fault, World, day},
 };
 
 /// Two of them have the same id, in different tenants.
@@ -154,6 +154,18 @@ fn restored(world: World, backup: &NamedTempFile, lost: &[&str], kept: &[&str]) 
     lost.iter().for_each(|words| assert!(!world.stores(&world.ana(), words), "{words} came back"));
     kept.iter().for_each(|words| assert!(world.stores(&world.ana(), words), "{words} was lost"));
     world
+}
+
+#[test]
+fn a_sentence_stays_cut_though_the_backup_lacks_the_memory_that_it_echoed() {
+    let world = World::new();
+    world.ana().send([replied("Good morning. Your boat is called Zephyrine. Mind the tide.")]);
+    let backup = world.back_up();
+    let ana = world.ana();
+    ana.forget(item(ana.give(NewMemory { time: Some(day(-1).into()), ..given("My boat is called Zephyrine.") })));
+    assert!(!world.stores(&ana, "Zephyrine"));
+    let world = restored(world, &backup, &["Zephyrine"], &[]);
+    assert_eq!(world.ana().transcript(), ["Good morning. Mind the tide."]);
 }
 
 #[test]

@@ -25,7 +25,7 @@ use tempfile::{NamedTempFile, TempDir};
 use crate::user::User;
 
 pub static MODELS: LazyLock<Models> = LazyLock::new(|| recalld_infer::load(&Default::default()).unwrap());
-static FITTED: LazyLock<Arc<Fitted>> = LazyLock::new(|| {
+pub static FITTED: LazyLock<Arc<Fitted>> = LazyLock::new(|| {
     Arc::new(Fitted::read(SHIPPED, MODELS.embedder.identity()).expect("the shipped weights are stale; run fit_heads"))
 });
 
@@ -159,6 +159,10 @@ impl World {
             drop(engine);
             successor.publish().unwrap();
         })
+    }
+
+    pub fn store(&self) -> &dyn Store {
+        &*self.store
     }
 
     pub fn is_listed(&self, user: &User) -> bool {
