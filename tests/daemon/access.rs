@@ -46,7 +46,9 @@ fn table(id: &Value) -> Vec<(&'static str, Needs, Value)> {
     let (ana, asking) = (json!({"scope": {"user_id": "ana"}}), |fields| with(&json!({"scope": scope()}), fields));
     let ingest = asking(json!({"memories": [{"content": "My tortoise is called Shelly."}]}));
     let time = "2026-01-01T00:00:00Z";
-    let exported = json!({"id": "0123456789", "message_id": "m", "role": "user", "content": "Hi", "time": time, "recorded_at": time});
+    let exported = json!({
+        "id": "0123456789", "message_id": "m", "role": "user", "content": "Hi", "time": time, "recorded_at": time,
+    });
     vec![
         ("recall", Reveals, asking(json!({"query": QUESTION}))),
         ("recall_stream", Reveals, json!([{"open": {"scope": scope()}}, {"text": QUESTION}])),

@@ -164,6 +164,7 @@ fn a_file_of_several_users_is_stored_only_as_a_flag_says() {
     assert_eq!([&user, &ana, &ben].map(Mover::said), [["His"], ["Hers"], ["His"]]);
     user.run("import - --merge-users", &table).out();
     assert_eq!(user.said(), ["His", "Hers"]);
+    assert_eq!(user.daemon.messages(&user.scope())[1]["name"], ana.id);
 }
 
 #[test]

@@ -47,7 +47,8 @@ impl Export {
         let mut draft = BufWriter::new(NamedTempFile::new_in(folder).with_context(unwritable)?);
         self.write(&mut draft)?;
         let draft = draft.into_inner().map_err(|error| error.into_error()).with_context(unwritable)?;
-        draft.as_file().sync_all().and_then(|()| Ok(drop(draft.persist(path)?))).with_context(unwritable)
+        draft.as_file().sync_all().with_context(unwritable)?;
+        draft.persist(path).map(drop).with_context(unwritable)
     }
 
     fn write(&self, out: &mut impl Write) -> anyhow::Result<()> {

@@ -106,7 +106,7 @@ fn memory(out: &mut impl Write, memory: &ExportedMemory, sources: &Sources) -> i
     writeln!(out, "- {}", inline(&current.content))?;
     writeln!(out, "  - `{}`: {}, importance {}", inline(&memory.id), kinds.join(", "), memory.importance)?;
     let uses = if memory.use_count > 0 {
-        format!("{} times, last on {}", memory.use_count, memory.last_used_at)
+        format!("{}, the last on {}", memory.use_count, memory.last_used_at)
     } else {
         String::new()
     };
@@ -120,7 +120,7 @@ fn memory(out: &mut impl Write, memory: &ExportedMemory, sources: &Sources) -> i
         ("Expires", &memory.expires_at),
         ("Replaced by", &memory.superseded_by),
         ("May replace", &memory.doubts),
-        ("Recalled", &uses),
+        ("Recalls", &uses),
         ("Labels", &labels(&memory.metadata)),
     ] {
         if !value.is_empty() {

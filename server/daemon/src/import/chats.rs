@@ -1,7 +1,7 @@
 //! Reads a conversation of ChatGPT or Claude.ai.
 //!
-//! Both keep a tree, in which each edit or retry starts a branch. Only the branch that was left open is read, and of that
-//! only what the two sides said to each other: no reasoning, tool calls, images or attachments.
+//! Both keep a tree, in which each edit or retry starts a branch. Only the branch that was left open is read, and of
+//! that only what the two sides said to each other: no reasoning, tool calls, images or attachments.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -130,14 +130,15 @@ fn said_in_chatgpt(message: &Value) -> Result<Option<(Role, String)>, String> {
 }
 
 fn said_in_claude(message: &Value) -> Result<Option<(Role, String)>, String> {
-    let text = match message["content"].as_array().filter(|blocks| !blocks.is_empty()) {
-        Some(blocks) => {
-            let spoken = blocks.iter().filter(|block| block["type"] == "text" || block["type"] == "voice_note");
-            paragraphs(spoken.filter_map(|block| block["text"].as_str()))
-        }
-        None => paragraphs(message["text"].as_str().unwrap_or_default().split(PLACEHOLDER)),
-    };
-    Ok(side(&message["sender"])?.map(|role| (role, text)))
+    let Some(role) = side(&message["sender"])? else { return Ok(None) };
+    let blocks = message["content"].as_array().map_or(&[][..], Vec::as_slice);
+    let spoken = blocks.iter().filter(|block| block["type"] == "text" || block["type"] == "voice_note");
+    let mut text = paragraphs(spoken.filter_map(|block| block["text"].as_str()));
+    // Beside blocks, the assistant's `text` has its reasoning in it too.
+    if text.is_empty() && (blocks.is_empty() || role == Role::User) {
+        text = paragraphs(message["text"].as_str().unwrap_or_default().split(PLACEHOLDER));
+    }
+    Ok(Some((role, text)))
 }
 
 fn paragraphs<'a>(texts: impl Iterator<Item = &'a str>) -> String {

@@ -59,8 +59,13 @@ impl Field {
 
 /// Without case, spaces, punctuation or a remark in brackets: `Created At (UTC)` is `createdat`.
 pub(super) fn plain(header: &str) -> String {
-    let name = header.split(['(', '（']).next().unwrap_or_default();
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    let name = header.chars().map(narrow).take_while(|&c| c != '(');
+    name.filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// The ASCII twin of a full-width character, as a Chinese input method types it.
+pub(super) fn narrow(c: char) -> char {
+    if ('！'..='～').contains(&c) { char::from((u32::from(c) - 0xFEE0) as u8) } else { c }
 }
 
 /// Reads the value of `--column`.

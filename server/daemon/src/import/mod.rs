@@ -1,8 +1,8 @@
 //! Reads other products' files, and recalld's own export, as entries to send to a daemon.
 //!
-//! `source` opens a file or a zip's members as text. `split` or `table` cuts that into records, one at a time, so memory
-//! does not grow with the file. `record` tells each one's format by its content, and `filing` gives what it holds a
-//! session and an id that are the same at every run.
+//! `source` opens a file or a zip's members as text. `split` or `table` cuts that into records, one at a time, so
+//! memory does not grow with the file. `record` tells each one's format by its content, and `filing` gives what it
+//! holds a session and an id that are the same at every run.
 
 mod chats;
 mod columns;
@@ -13,6 +13,8 @@ mod record;
 mod source;
 mod split;
 mod table;
+#[cfg(test)]
+mod tests;
 mod times;
 
 use std::{

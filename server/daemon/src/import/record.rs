@@ -18,11 +18,14 @@ use crate::{
     repository, transcript, wire,
 };
 
-pub(super) const NOT_UTF_8: &str = "is not text in UTF-8; save the file as UTF-8, or name its encoding, as in --encoding gbk or --encoding windows-1252";
+pub(super) const NOT_UTF_8: &str =
+    "is not text in UTF-8; save the file as UTF-8, or give its --encoding, such as gbk or windows-1252";
 pub(super) const OWN_EXPORT: &str = "recalld";
 const UNKNOWN: &str = "is in no format that recalld imports; a message has a role and a content";
 const EXPORT_RECORDS: [&str; 6] = ["header", "account", "digests", "memory", "message", "end"];
 const TRANSCRIPT_FIELDS: [&str; 4] = ["sessionId", "parentUuid", "leafUuid", "snapshot"];
+/// Between records, a line that starts so is a comment, or the fence of a pasted block.
+const REMARKS: [&str; 3] = ["//", "# ", "```"];
 const MOST_SESSIONS: usize = 10_000;
 
 /// An escaped backslash, a surrogate pair, or in the group, half of one.
@@ -31,6 +34,10 @@ static SURROGATE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = format!(r"(?i)\\\\|\\ud[89ab]{half}\\ud[c-f]{half}|(\\ud[89a-f]{half})");
     Regex::new(&pattern).expect("it is valid")
 });
+
+/// A string, a comma before a closing bracket, or a number that JSON lacks.
+static LAPSE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""(?:[^"\\\n]|\\.)*"?|,\s*[}\]]|NaN|-?Infinity"#).expect("it is valid"));
 
 /// What a file's earlier records say of its later ones.
 #[derive(Default)]
@@ -45,6 +52,9 @@ pub(super) struct Records {
 impl Records {
     pub fn read(&mut self, piece: Piece, filing: &mut Filing) -> Result<(), Stop> {
         let Piece::Record(line, number, text) = piece else { return filing.end_conversation() };
+        if text.as_ref().is_ok_and(|text| REMARKS.iter().any(|mark| text.starts_with(mark.as_bytes()))) {
+            return Ok(());
+        }
         filing.move_to(line, number);
         let text = text.and_then(|text| str::from_utf8(text).map_err(|_| NOT_UTF_8.into()));
         match text.and_then(|text| parse(text, line)) {
@@ -102,13 +112,17 @@ impl Records {
     }
 }
 
-/// JavaScript cuts strings inside an emoji, and half of one must not cost a whole conversation.
+/// Half of an emoji, as JavaScript leaves it, or Python's `NaN` must not cost a whole conversation.
 fn parse(text: &str, first_line: u64) -> Result<(Value, Cow<'_, str>), String> {
     if let Ok(json) = serde_json::from_str(text) {
         return Ok((json, text.into()));
     }
-    let mend = |found: &Captures| if found.get(1).is_some() { r"\ufffd".to_owned() } else { found[0].to_owned() };
-    let text = SURROGATE.replace_all(text, mend);
+    let whole = |found: &Captures| if found.get(1).is_some() { r"\ufffd".to_owned() } else { found[0].to_owned() };
+    let text = LAPSE.replace_all(text, |found: &Captures| match found[0].as_bytes()[0] {
+        b'"' => SURROGATE.replace_all(&found[0], whole).into_owned(),
+        b',' => found[0][1..].to_owned(),
+        _ => "null".to_owned(),
+    });
     let json = serde_json::from_str(text.trim_end()).map_err(|error| {
         let (problem, line) = (error.to_string(), first_line + error.line().saturating_sub(1) as u64);
         format!("is not JSON: {} on line {line}", problem.split(" at line ").next().unwrap_or_default())
@@ -131,7 +145,8 @@ fn foreign(json: &Value, user: &str, filing: &mut Filing) -> Result<(), Stop> {
         () if messages::is_message(json) => Ok(messages::lone(json, times)),
         () if memories::is_graph(json) => memories::graph(json),
         () if WRAPPERS.iter().any(|field| json[field].is_array()) => {
-            let mut wrapped = WRAPPERS.iter().filter_map(|field| json[field].as_array()).flatten();
+            let lists = json.as_object().into_iter().flatten().filter(|(field, _)| WRAPPERS.contains(&field.as_str()));
+            let mut wrapped = lists.filter_map(|(_, list)| list.as_array()).flatten();
             return wrapped.try_for_each(|inner| foreign(inner, &first(json, &["user_id"]), filing));
         }
         () => Err(UNKNOWN.into()),

@@ -110,7 +110,7 @@ pub(super) fn text(bytes: impl Read, filing: &mut Filing) -> Result<(), Stop> {
     let opens_json = head.trim_ascii_start().first().is_none_or(|byte| b"{[".contains(byte));
     match (!opens_json).then(|| table::layout(&head, &filing.options.columns)).flatten() {
         Some(layout) => table::read(text, layout, filing),
-        None if opens_json || head.windows(3).any(|bytes| bytes == b"\n{\"") => {
+        None if opens_json || head.windows(2).any(|bytes| matches!(bytes, b"\n{" | b"\n[")) => {
             let mut records = Records::default();
             split::split(text, |piece| records.read(piece, filing))
         }

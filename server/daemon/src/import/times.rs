@@ -11,6 +11,8 @@ use jiff::{
 };
 use regex::{Captures, Regex};
 
+use super::columns::narrow;
+
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x) (?<part>上午|下午)? \s* (?<hour>[0-9]{1,2}) : (?<minute>[0-9]{2})
         (?: : (?<second>[0-9]{2}) (?: [.,] (?<fraction>[0-9]{1,9}) )? )? \s* (?: (?<half>[ap]) \.? m \.? )? \s*
@@ -64,7 +66,7 @@ impl Times {
         if ["", "null", "none", "n/a", "nan", "nat"].iter().any(|blank| text.eq_ignore_ascii_case(blank)) {
             return Ok(None);
         }
-        let time = (text.len() <= LONGEST).then(|| self.parse(text)).flatten();
+        let time = (text.len() <= LONGEST).then(|| self.parse(&text.chars().map(narrow).collect::<String>())).flatten();
         time.map(Some).ok_or_else(|| {
             let shown = &text[..text.floor_char_boundary(LONGEST)];
             format!("time: {shown:?} cannot be read; write it as 2026-03-01 09:00 or 2026-03-01T09:00:00+08:00")
@@ -178,5 +180,5 @@ fn clock_time(clock: &Captures) -> Option<(civil::Time, Option<Offset>)> {
     let time = civil::Time::new(hour, number("minute"), number("second"), nanoseconds).ok()?;
     let minutes = i32::from(number("hours").abs()) * 60 + i32::from(number("minutes"));
     let offset = Offset::from_seconds(minutes * if part("hours").starts_with('-') { -60 } else { 60 }).ok()?;
-    Some((time, (part("utc") != "" || part("hours") != "").then_some(offset)))
+    Some((time, ([part("utc"), part("hours")] != ["", ""]).then_some(offset)))
 }

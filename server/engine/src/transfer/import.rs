@@ -235,7 +235,7 @@ fn id_taken() -> Invalid {
     Invalid::new("message.message_id", "the session already has a different message with this id")
 }
 
-/// Takes the versions that came after `known`'s last. The earlier ones stay as they are, since Forget may have cut them.
+/// Takes the versions that came after `known`'s last. The earlier ones stay, since Forget may have cut them.
 fn catch_up(known: &mut Memory, later: Memory) {
     let Some(shared) = later.history.iter().position(|version| *version == known.current) else { return };
     known.history.extend(later.history.into_iter().skip(shared));

@@ -20,6 +20,7 @@ mod sequences;
 mod settings;
 mod several_facts;
 mod stream;
+mod transfer;
 mod upkeep;
 mod user;
 mod windows;

@@ -136,7 +136,7 @@ impl Import {
         }
         ensure!(
             !survey.formats.contains("recalld") || (options.project.is_empty() && options.session.is_empty()),
-            "{name} is an export of recalld, which keeps its own projects and sessions; leave out --project and --session"
+            "{name} is recalld's export, which has its own projects and sessions; leave out --project and --session"
         );
         Ok(survey)
     }
@@ -152,6 +152,15 @@ impl Import {
             let is_item = !matches!(&entry.body, Body::Exported(record) if !report::is_item(record));
             report.skip("it is another user's", is_item.into());
         } else {
+            // Under a speaker's name, one user's facts do not replace another's.
+            let speaker = match &mut entry.body {
+                Body::Message(message, _) if message.role == "user" => Some(&mut message.name),
+                Body::Memory(memory) => Some(&mut memory.speaker),
+                _ => None,
+            };
+            if let Some(speaker) = speaker.filter(|it| it.is_empty() && self.merge_users && survey.users.len() > 1) {
+                speaker.clone_from(&entry.user);
+            }
             return Some(if self.each_user { entry } else { Entry { user: user.into(), ..entry } });
         }
         report.progress.inc(1);

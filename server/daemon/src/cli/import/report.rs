@@ -137,7 +137,9 @@ impl Report {
             (counted(self.messages, "message", "messages"), counted(self.memories, "memory", "memories"));
         let verb = if self.dry_run { "Dry run: read" } else { "Added" };
         writeln!(out, "{verb} {messages} and {memories} ({formats}).")?;
-        if self.updated > 0 {
+        if !self.dry_run && self.messages + self.memories + self.updated == 0 {
+            writeln!(out, "What was stored before is not added again, even if it has been forgotten since.")?;
+        } else if self.updated > 0 {
             writeln!(out, "Made {} to memories that were held.", counted(self.updated, "change", "changes"))?;
         }
         self.skipped
