@@ -92,6 +92,7 @@ pub(super) enum Tag {
     Present,
     /// Shows that the date that it leads to is one to come: "moved to Thursday".
     Reschedules,
+    /// With the value 1, it only hints at a rule, and only straight after a weekday: 周五不发版.
     Habit,
     /// Shows that the sentence's dates come round again.
     Anniversary,

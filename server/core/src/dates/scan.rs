@@ -48,7 +48,7 @@ fn scan_sentence(mut reader: Reader, lean: Lean, sightings: &mut Vec<Sighting>) 
         }
         reader.tense = reader.tense_at(i).or(reader.tense);
         let ends_clause = token.is_mark(',') && !reader.at(i + 1).is(Tag::Weekday);
-        habit = token.is(Tag::Habit) || (habit && !ends_clause);
+        habit = token.value(Tag::Habit) == Some(0) || (habit && !ends_clause);
         reader.direction = match (reader.tense, lean) {
             _ if reader.is_new_date(i) => Direction::Ahead,
             (Some(Tense::Future), _) | (Some(Tense::Present), Lean::Nearest) => Direction::Ahead,
@@ -63,7 +63,8 @@ fn scan_sentence(mut reader: Reader, lean: Lean, sightings: &mut Vec<Sighting>) 
             continue;
         };
         let after = reading.end + 2 * usize::from(reader.possessive(reading.end));
-        let routine = habit || reader.at(reading.end).is(Tag::Habit);
+        let following = reader.at(reading.end).value(Tag::Habit);
+        let routine = habit || following == Some(0);
         let anchored = reading.footing != Footing::Absolute && reader.has_anchor(after);
         let skipped = anchored || (routine && reading.footing == Footing::Cyclic);
         if !skipped
@@ -73,10 +74,13 @@ fn scan_sentence(mut reader: Reader, lean: Lean, sightings: &mut Vec<Sighting>) 
             let occasion = matches!(reader.tense, Some(Tense::Past | Tense::Future));
             // "I celebrated my birthday on Friday" is about one day, and "I was born on 3 May" is not.
             let yearly = anniversary && (reading.footing == Footing::Yearless || !occasion);
-            let generic = (reading.generic || timetable) && !occasion;
-            let recurs = reading.floats() && (routine || yearly || generic);
+            let weekday = token.is(Tag::Weekday);
+            let generic = (reading.generic || timetable || (weekday && following.is_some())) && !occasion;
+            // "Dentist on Friday" is as likely to be the next one as the nearest, and a wrong date is worse than none.
+            let doubtful = weekday && reader.direction == Direction::Nearest && reading.period.last < reader.today;
+            let left_alone = reading.floats() && (routine || yearly || generic || doubtful);
             let (relative, yearless) = (reading.footing != Footing::Absolute, reading.footing == Footing::Yearless);
-            let anchor_at = (relative && !recurs && reading.alternative.is_none()).then_some(tokens[after - 1].end);
+            let anchor_at = (relative && !left_alone && reading.alternative.is_none()).then_some(tokens[after - 1].end);
             for period in [Some(reading.period), reading.alternative].into_iter().flatten() {
                 let span = token.start..tokens[reading.end - 1].end;
                 sightings.push(Sighting { mention: Mention { span, period, relative, yearless }, anchor_at });
