@@ -1,7 +1,7 @@
 //! Scores RecallStream on `tests/data/streams.*.jsonl`, and CheckReply on `tests/data/claims.*.jsonl`.
 //!
 //! Usage: `score_replies [--joined] [--misses | --signals] FILE...`. `--joined` streams three replies as one, so that
-//! the subject changes on the way. `--signals` writes what `data/trigger/fit.py` reads.
+//! the subject changes on the way. `--signals` writes what `data/trigger/fit_trigger.py` reads.
 //! In a file, a line with `user` starts a user, and the lines after it are replies to that user.
 
 use std::{

@@ -1,6 +1,6 @@
 """Fits weights.txt to the signals that `score_replies --signals` writes. Needs numpy and scipy.
 
-    for flag in "" --joined; do score_replies $flag --signals tests/data/streams.dev.jsonl; done | python fit.py
+    for flag in "" --joined; do score_replies $flag --signals tests/data/streams.dev.jsonl; done | python fit_trigger.py
 
 A label says that a memory is relevant somewhere in a reply, so a memory's score is that of its best window.
 """
@@ -67,7 +67,7 @@ def main() -> None:
         found, false = (chances[truth] >= cut).sum() / wanted, (chances[~truth] >= cut).sum() / len(replies)
         print(f"each user left out in turn, at {cut}: {found:.2f} pushed, {false:.2f} false pushes a stream")
     lines = [f"{name} {weight:.3f}\n" for name, weight in zip(names, fit(pairs), strict=True)]
-    WEIGHTS.write_text("# Written by fit.py.\n" + "".join(lines))
+    WEIGHTS.write_text("# Written by fit_trigger.py.\n" + "".join(lines))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 //! Scores memories against a window of running text.
 //!
 //! Prose is not a question, so Recall's relevance does not carry over: most phrases call for no memory at all. The
-//! weights are fitted to streamed replies, by `data/trigger/fit.py`.
+//! weights are fitted to streamed replies, by `data/trigger/fit_trigger.py`.
 
 use std::{collections::HashMap, sync::LazyLock};
 
