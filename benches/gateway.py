@@ -49,23 +49,32 @@ class Upstream(BaseHTTPRequestHandler):
             self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
 
 
-def serve_upstream(listener: socket.socket) -> None:
-    server = ThreadingHTTPServer(listener.getsockname(), Upstream, bind_and_activate=False)
+def answer(listener: socket.socket, handler: type[BaseHTTPRequestHandler]) -> None:
+    server = ThreadingHTTPServer(listener.getsockname(), handler, bind_and_activate=False)
     server.socket = listener
     server.serve_forever()
 
 
 @contextmanager
-def servers(binary: Path) -> Iterator[tuple[http.client.HTTPConnection, http.client.HTTPConnection]]:
-    """Connections to the upstream and to the daemon, each a process of its own."""
-    with socket.create_server(("127.0.0.1", 0)) as listener, tempfile.TemporaryDirectory() as folder:
-        multiprocessing.Process(target=serve_upstream, args=[listener], daemon=True).start()
-        upstream = f"127.0.0.1:{listener.getsockname()[1]}"
-        flags = ["--data-dir", folder, "--listen", "127.0.0.1:0", "--upstream", f"http://{upstream}"]
-        with subprocess.Popen([binary, "serve", *flags], stderr=subprocess.PIPE, text=True) as process:
+def stand_in(handler: type[BaseHTTPRequestHandler]) -> Iterator[str]:
+    """The address of a server in a process of its own."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        multiprocessing.Process(target=answer, args=[listener, handler], daemon=True).start()
+        yield f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+@contextmanager
+def serving(binary: Path, flags: Sequence[str]) -> Iterator[http.client.HTTPConnection]:
+    """A connection to a new daemon."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.NamedTemporaryFile() as log:
+        command = [str(binary), "serve", "--data-dir", folder, "--listen", "127.0.0.1:0", *flags]
+        with subprocess.Popen(command, stderr=log) as process:
             try:
-                daemon = next(found[1] for line in process.stderr or [] if (found := re.search(r"address=(\S+)", line)))
-                yield http.client.HTTPConnection(upstream), http.client.HTTPConnection(daemon)
+                while not (ready := re.search(r"ready address=(\S+) ", said := Path(log.name).read_text())):
+                    if process.poll() is not None:
+                        raise RuntimeError(said)
+                    time.sleep(PAUSE)
+                yield http.client.HTTPConnection(ready[1])
             finally:
                 process.terminate()
 
@@ -110,7 +119,8 @@ def main() -> None:
     queries = list(dict.fromkeys(question["query"] for case in cases for question in case["questions"]))
     rows = [("No user", None, PAUSE), ("With memory", USER, PAUSE), ("With memory, straight after a reply", USER, 0)]
 
-    with servers(args.binary) as (upstream, daemon):
+    with stand_in(Upstream) as address, serving(args.binary, ["--upstream", f"http://{address}"]) as daemon:
+        upstream = http.client.HTTPConnection(address)
         print(f"{load(daemon, cases, args.messages)} messages, {os.cpu_count()} cores; times to the first token in ms")
         first_token_ms(daemon, "Warm up.", USER, 0)
         for n, (label, user, pause) in enumerate(rows):

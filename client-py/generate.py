@@ -51,6 +51,8 @@ CALLS = {
     "EndSession": Call(),
     "Upkeep": Call(),
     "Backup": None,
+    "Refine": Call(),
+    "GetPending": Call(reads=True),
     "Get": Call("id", reads=True),
     "History": Call("id", reads=True),
     "List": Call(reads=True),

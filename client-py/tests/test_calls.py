@@ -134,3 +134,10 @@ def test_an_export_imports_as_another_user(memory, user):
     placed = memory.import_(records, user_id=f"{user}-copy")
     assert (placed.memories, placed.messages, list(placed.refused)) == (1, 1, [])
     assert list(memory.export(user_id=f"{user}-copy"))[1:] == records[1:]
+
+
+def test_a_background_ingest_can_be_waited_for(memory, user):
+    assert memory.ingest([ALLERGY], user_id=user, background=True).deferred
+    assert memory.get_pending(user_id=user, wait_ms=60_000).pending.done
+    assert stored(memory, user) == [("user", ALLERGY["content"])]
+    assert memory.refine(user_id=user).pending.llm == v1.LLM_STATE_OFF

@@ -155,6 +155,16 @@ export class Client {
     return backup(this.#connection, path, Date.now() + (checkedTimeout(timeoutMs) ?? Infinity), signal);
   }
 
+  /** Starts a user's background work now, and with `waitMs` waits for it. */
+  refine(options: Options<wire.RefineRequest>): Promise<wire.RefineResponse> {
+    return this.#call(calls.refine, "write", options);
+  }
+
+  /** Reads what background work is left and what has failed, and with `waitMs` waits for the rest. */
+  getPending(options: Options<wire.GetPendingRequest>): Promise<wire.GetPendingResponse> {
+    return this.#call(calls.getPending, "read", options);
+  }
+
   /** Reads one memory or message. */
   get(id: string, options: Options<wire.GetRequest, "id">): Promise<wire.GetResponse> {
     return this.#call(calls.get, "read", { ...options, id });
@@ -232,11 +242,14 @@ export class Client {
   }
 
   async #call<Response>(method: Method<unknown, Response>, effect: Effect, options: object): Promise<Response> {
-    const { signal, timeoutMs, ...fields }: CallOptions & { dryRun?: unknown; rerank?: unknown } = { ...options };
+    const { signal, timeoutMs, ...fields }: CallOptions & { dryRun?: unknown; rerank?: unknown; waitMs?: unknown } = {
+      ...options,
+    };
     const request = encode(method.requestType, shaped(fields));
+    const usualMs = defaultTimeout(request.length, fields.rerank === true) + Number(fields.waitMs ?? 0);
     const response = await send(this.#connection, method, request, {
       effect: fields.dryRun ? "read" : effect,
-      timeoutMs: checkedTimeout(timeoutMs) ?? this.#timeoutMs ?? defaultTimeout(request.length, fields.rerank === true),
+      timeoutMs: checkedTimeout(timeoutMs) ?? this.#timeoutMs ?? usualMs,
       signal,
     });
     return method.responseType.decode(response);

@@ -183,3 +183,11 @@ test("an export imports as another user", async () => {
   assert.deepEqual([memories, messages, refused], [1, 1, []]);
   assert.deepEqual((await all(client.export(copy))).slice(1), records.slice(1));
 });
+
+test("a background ingest can be waited for", async () => {
+  const ana = newUser();
+  assert.ok((await client.ingest([{ role: "user", content: "I keep bees." }], { ...ana, background: true })).deferred);
+  assert.ok((await client.getPending({ ...ana, waitMs: 60_000 })).pending?.done);
+  assert.match((await client.recall("What do I keep?", ana)).context, /bees/);
+  assert.equal((await client.refine(ana)).pending?.turns, 0);
+});

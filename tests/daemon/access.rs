@@ -68,6 +68,8 @@ fn table(id: &Value) -> Vec<(&'static str, Needs, Value)> {
         ("get_settings", Read, ana.clone()),
         ("export", Reveals, ana.clone()),
         ("import", Write, with(&ana, json!({"records": [{"message": exported}]}))),
+        ("get_pending", Read, ana.clone()),
+        ("refine", Write, ana.clone()),
         ("ingest", Write, ingest.clone()),
         ("bulk_ingest", Write, json!([{"ingest": ingest}])),
         ("update", Write, asking(json!({"id": id, "content": "I have no pet."}))),

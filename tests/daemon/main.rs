@@ -20,6 +20,7 @@ mod hook;
 mod import;
 mod keys;
 mod listening;
+mod llm;
 mod mcp;
 #[cfg(unix)]
 mod on_demand;

@@ -99,7 +99,7 @@ impl Daemon {
             by_name! {
                 streams: bulk_ingest, recall_stream;
                 ingest, recall, get_context, check_reply, diagnose,
-                update, confirm, forget, end_session, upkeep,
+                update, confirm, forget, end_session, upkeep, refine, get_pending,
                 get, history, list, list_messages, list_sessions, list_projects, list_users, get_board, get_profile,
                 get_settings, update_settings, export, import,
             }

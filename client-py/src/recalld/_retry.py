@@ -14,7 +14,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
 
 def _usual_timeout(request: Message) -> float:
     """The first rerank downloads a model, and one slow core embeds far more than 2 kB a second."""
-    return (600 if getattr(request, "rerank", False) else 30) + request.ByteSize() / 2000
+    waiting: float = getattr(request, "wait_ms", 0) / 1000
+    return (600 if getattr(request, "rerank", False) else 30) + request.ByteSize() / 2000 + waiting
 
 
 class Attempts:

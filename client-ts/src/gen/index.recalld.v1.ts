@@ -2,8 +2,9 @@
 
 /* eslint-disable */
 
-export * from "./recalld/v1/backup.js";
 export * from "./recalld/v1/types.js";
+export * from "./recalld/v1/background.js";
+export * from "./recalld/v1/backup.js";
 export * from "./recalld/v1/browse.js";
 export * from "./recalld/v1/change.js";
 export * from "./recalld/v1/ingest.js";

@@ -4,6 +4,7 @@
 //! `serve` puts that on a port, behind `access`; and `cli` is a client of it.
 
 mod access;
+mod background;
 mod backup;
 mod calls;
 pub mod cli;
@@ -11,8 +12,10 @@ pub mod eval;
 mod gateway;
 mod hook;
 mod import;
+mod llm;
 mod mcp;
 mod on_demand;
+mod outbound;
 pub mod proto;
 mod remote;
 mod repository;

@@ -9,7 +9,7 @@ use recalld_core::{
 };
 
 use crate::{
-    Engine,
+    Engine, agenda,
     browse::Described,
     cache::Mode,
     change::Change,
@@ -37,6 +37,9 @@ impl Engine {
         self.write(&scope.owner, Mode::Commit, |draft| {
             if let Some(thread) = draft.held.thread(&scope.place) {
                 archive(draft, thread, "its session ended");
+            }
+            if self.has_llm {
+                agenda::end_session(draft, &scope.place);
             }
             Ok(draft.take_changes())
         })

@@ -20,9 +20,11 @@ use rustc_hash::FxHashSet;
 use crate::{
     Engine, board,
     browse::Described,
+    draft::Draft,
     error::Result,
     holdings::{Entry, Holdings},
     recall::Recall,
+    refine::{Trait, portrait},
     transcript::{Shown, Transcript},
 };
 
@@ -42,6 +44,8 @@ pub struct Profile {
     pub text: String,
     /// Those in the block, the most important first.
     pub memories: Vec<Described>,
+    /// What still holds of the profile that an LLM wrote.
+    pub traits: Vec<Trait>,
 }
 
 /// Asks for all that a turn needs.
@@ -71,6 +75,8 @@ pub struct Briefing {
     pub instructions: Vec<Hit>,
     /// Who the user is.
     pub profile: Vec<Hit>,
+    /// The LLM's lines on the memories that `profile` had no room for.
+    pub traits: Vec<Hit>,
     /// What bears on the query.
     pub hits: Vec<Hit>,
 }
@@ -85,10 +91,11 @@ impl Engine {
             }
             let mut hits = lasting(held, &scope.place, self.clock.now(), |memory| memory.tier == Tier::LongTerm);
             let mut block = Block::new(language_of(&hits), Date::ZERO, budget);
-            block.fill(&mut hits, budget, |_| Heading::Profile);
+            let traits = portrait(&Draft::new(held, self.clock.now()), &scope.place);
+            fill_profile(&mut block, &mut hits, &mut hits_of(&traits), budget);
             let memories =
                 hits.iter().filter_map(|hit| hit.item.memory()).map(|memory| self.describe(held, memory)).collect();
-            Ok(Profile { text: block.finish(), memories })
+            Ok(Profile { text: block.finish(), memories, traits })
         })
     }
 
@@ -123,7 +130,8 @@ impl Engine {
             }
             recall.exclude.extend(known);
             let [recent_turns, board, instructions, profile] = lists;
-            Ok((Briefing { recent_turns, board, instructions, profile, ..Briefing::default() }, last_said))
+            let traits = hits_of(&portrait(&Draft::new(held, now), place));
+            Ok((Briefing { recent_turns, board, instructions, profile, traits, ..Briefing::default() }, last_said))
         })?;
         if let Some((id, said)) = last_said.filter(|_| recall.query.trim().is_empty()) {
             recall.query = said;
@@ -158,10 +166,30 @@ impl Engine {
         brief.profile.retain(|entry| {
             brief.hits.iter().all(|hit| hit.status != Status::Active || !hit.memory_ids.contains(&entry.item.id()))
         });
-        block.fill(&mut brief.profile, PROFILE_TOKENS, |_| Heading::Profile);
+        fill_profile(&mut block, &mut brief.profile, &mut brief.traits, PROFILE_TOKENS);
         brief.context = block.finish();
         Ok(brief)
     }
+}
+
+fn hits_of(traits: &[Trait]) -> Vec<Hit> {
+    traits.iter().map(|line| line.hit.clone()).collect()
+}
+
+/// The user's own words come first. If they do not all fit, the LLM's lines on the rest get a third of the room.
+fn fill_profile(block: &mut Block, memories: &mut Vec<Hit>, traits: &mut Vec<Hit>, budget: usize) {
+    if traits.is_empty() {
+        return block.fill(memories, budget, |_| Heading::Profile);
+    }
+    let (room, floor) = (budget.min(block.left()), block.left().saturating_sub(budget));
+    let mut rest = memories.clone();
+    block.fill(memories, room - room / 3, |_| Heading::Profile);
+    rest.retain(|hit| memories.iter().all(|shown| shown.item.id() != hit.item.id()));
+    traits.retain(|line| line.memory_ids.len() > 1 && rest.iter().any(|hit| line.memory_ids.contains(&hit.item.id())));
+    block.fill(traits, block.left() - floor, |_| Heading::Profile);
+    rest.retain(|hit| traits.iter().all(|line| !line.memory_ids.contains(&hit.item.id())));
+    block.fill(&mut rest, block.left() - floor, |_| Heading::Profile);
+    memories.extend(rest);
 }
 
 fn whole(entry: &Entry) -> Hit {
@@ -173,7 +201,7 @@ fn language_of(hits: &[Hit]) -> Language {
 }
 
 /// The active memories beyond any session that are `wanted`, the most important first.
-fn lasting(held: &Holdings, place: &Place, now: Timestamp, wanted: impl Fn(&Memory) -> bool) -> Vec<Hit> {
+pub(crate) fn lasting(held: &Holdings, place: &Place, now: Timestamp, wanted: impl Fn(&Memory) -> bool) -> Vec<Hit> {
     let is_open = |memory: &Memory| {
         memory.tier != Tier::Working && memory.status(now) == Status::Active && place.sees(&memory.place)
     };

@@ -100,6 +100,7 @@ impl Engine {
         operation(slot.as_ref().expect("it was just loaded"))
     }
 
+    /// Runs a write, after the user's deferred requests.
     pub(crate) fn write<T>(
         &self,
         owner: &Owner,
@@ -107,15 +108,40 @@ impl Engine {
         operation: impl FnOnce(&mut Draft) -> Result<T>,
     ) -> Result<T> {
         let cell = self.cache.cell(owner);
-        let slot = self.loaded(owner, &cell)?;
+        loop {
+            let slot = self.loaded(owner, &cell)?;
+            if slot.as_ref().is_some_and(|held| held.agenda.deferred.is_empty()) {
+                return self.run(owner, slot, mode, operation);
+            }
+            drop(slot);
+            self.catch_up(owner)?;
+        }
+    }
+
+    /// Runs a write that adds a deferred request, or stores one.
+    pub(crate) fn write_ahead<T>(&self, owner: &Owner, operation: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        let cell = self.cache.cell(owner);
+        self.run(owner, self.loaded(owner, &cell)?, Mode::Commit, operation)
+    }
+
+    fn run<T>(
+        &self,
+        owner: &Owner,
+        slot: Upgradable<Option<Holdings>>,
+        mode: Mode,
+        operation: impl FnOnce(&mut Draft) -> Result<T>,
+    ) -> Result<T> {
         let mut draft = Draft::new(slot.as_ref().expect("it was just loaded"), self.clock.now());
         let outcome = operation(&mut draft)?;
+        self.withdraw(&mut draft)?;
+        let was_busy = draft.held.agenda.work() > 0;
         if mode == Mode::Commit {
             self.log_erasure(owner, &mut draft)?;
         }
         let Some((commit, landing)) = (mode == Mode::Commit).then(|| draft.finish(&self.fitted)).flatten() else {
             return Ok(outcome);
         };
+        let overseer = self.overseer.get().filter(|_| was_busy || commit.busy);
         let committed = self.store.commit(owner, commit);
 
         // Taken out first, so that a failed commit or a panic leaves the cell empty and the next request reloads.
@@ -130,6 +156,9 @@ impl Engine {
         let bytes = slot.as_ref().map_or(0, Holdings::bytes);
         drop(slot);
         self.watchers.ring(owner);
+        if let Some(overseer) = overseer {
+            overseer.ring(owner);
+        }
         self.resize(owner, bytes);
         landed?;
         Ok(outcome)

@@ -5,7 +5,11 @@ use jiff::{
     civil::Date,
     tz::{Offset, TimeZone},
 };
-use recalld_core::settings::{self, Settings};
+use recalld_core::{
+    item,
+    settings::{self, Settings},
+};
+use serde::{Deserialize, Serialize};
 
 use crate::Engine;
 
@@ -31,7 +35,8 @@ impl Clock for SystemClock {
 }
 
 /// A time as a caller gave it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
 pub struct Moment {
     /// The instant.
     pub time: Timestamp,
@@ -42,6 +47,21 @@ pub struct Moment {
 impl From<Timestamp> for Moment {
     fn from(time: Timestamp) -> Self {
         Self { time, offset: None }
+    }
+}
+
+/// A moment with its offset in seconds.
+type Stored = (Timestamp, Option<i32>);
+
+impl From<Stored> for Moment {
+    fn from((time, seconds): Stored) -> Self {
+        Self { time, offset: seconds.map(item::offset) }
+    }
+}
+
+impl From<Moment> for Stored {
+    fn from(moment: Moment) -> Self {
+        (moment.time, moment.offset.map(Offset::seconds))
     }
 }
 

@@ -1,6 +1,6 @@
 //! A write in the making: changes laid over a user's holdings, which see none of them until all are durable.
 
-use std::sync::Arc;
+use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use recalld_core::{
@@ -14,6 +14,7 @@ use recalld_store::{Commit, RecordKey, Revision};
 use rustc_hash::FxHashMap;
 
 use crate::{
+    agenda::{Note, Paper},
     change::Change,
     forget::Erasure,
     holdings::Holdings,
@@ -29,6 +30,8 @@ pub(crate) struct Draft<'a> {
     items: FxHashMap<ItemId, Option<Item>>,
     /// The ids of new items, in order.
     pub added: Vec<ItemId>,
+    /// Draws those ids.
+    pub random: RefCell<fastrand::Rng>,
     /// For each memory, those that this write made its predecessors.
     succeeded: FxHashMap<ItemId, Vec<ItemId>>,
     /// The memories on which this write opened a question, or heard again while one was open.
@@ -37,6 +40,11 @@ pub(crate) struct Draft<'a> {
     pub outdated: Vec<ItemId>,
     pub forgotten: Vec<u128>,
     pub account: Option<Account>,
+    /// Changes to the agenda's papers, with `None` for one that goes, and new papers in order.
+    amended: BTreeMap<RecordKey, Option<Paper>>,
+    filed: Vec<Paper>,
+    /// Whether the messages that it erases have only reached their age.
+    pub applies_retention: bool,
     pub changes: Vec<Change>,
     /// For the log of Forgets. Whatever erases an item must set it.
     pub erasure: Option<Erasure>,
@@ -49,11 +57,15 @@ impl<'a> Draft<'a> {
             now,
             items: FxHashMap::default(),
             added: Vec::new(),
+            random: RefCell::default(),
             succeeded: FxHashMap::default(),
             questioned: Vec::new(),
             outdated: Vec::new(),
             forgotten: Vec::new(),
             account: None,
+            amended: BTreeMap::new(),
+            filed: Vec::new(),
+            applies_retention: false,
             changes: Vec::new(),
             erasure: None,
         }
@@ -92,7 +104,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn fresh_id(&self) -> ItemId {
-        let mut ids = std::iter::repeat_with(|| ItemId::from_bits(fastrand::u64(..)));
+        let mut ids = std::iter::repeat_with(|| ItemId::from_bits(self.random.borrow_mut().u64(..)));
         ids.find(|id| !self.items.contains_key(id) && self.held.doc(*id).is_none()).expect("the ids never end")
     }
 
@@ -144,6 +156,32 @@ impl<'a> Draft<'a> {
             .filter(move |past| past.superseded_by == Some(memory) && past.current.status == Status::Superseded)
     }
 
+    /// The items that it has added, changed or erased.
+    pub fn touched(&self) -> impl Iterator<Item = ItemId> {
+        self.items.keys().copied()
+    }
+
+    /// Puts a paper on the agenda, in the place of the one under `key` if that is given.
+    pub fn file(&mut self, key: Option<RecordKey>, paper: Paper) {
+        match key {
+            Some(key) => drop(self.amended.insert(key, Some(paper))),
+            None => self.filed.push(paper),
+        }
+    }
+
+    /// Takes a paper off the agenda.
+    pub fn strike(&mut self, key: RecordKey) {
+        self.amended.insert(key, None);
+    }
+
+    pub fn note(&self, key: RecordKey) -> Option<&Note> {
+        match self.amended.get(&key) {
+            Some(Some(Paper::Note(note))) => Some(note),
+            Some(_) => None,
+            None => self.held.agenda.notes.get(&key),
+        }
+    }
+
     /// Takes the report of what has changed.
     pub fn take_changes(&mut self) -> Vec<Change> {
         std::mem::take(&mut self.changes)
@@ -160,7 +198,8 @@ impl<'a> Draft<'a> {
 
     /// What to tell the store, and what to apply once it agrees. Nothing if nothing changed.
     pub fn finish(mut self, fitted: &Fitted) -> Option<(Commit, Landing)> {
-        if self.items.is_empty() && self.forgotten.is_empty() && self.account.is_none() {
+        let has_papers = !(self.amended.is_empty() && self.filed.is_empty());
+        if self.items.is_empty() && self.forgotten.is_empty() && self.account.is_none() && !has_papers {
             return None;
         }
         let held = self.held;
@@ -191,7 +230,18 @@ impl<'a> Draft<'a> {
             commit.put.push((landing.take_key(), Record::Forgotten(self.forgotten.clone()).encode()));
             landing.forgotten = self.forgotten;
         }
-        commit.listed = count > 0;
+        let filed: Vec<_> = self.filed.into_iter().map(|paper| (landing.take_key(), Some(paper))).collect();
+        let mut work = held.agenda.work();
+        for (key, paper) in self.amended.into_iter().chain(filed) {
+            work =
+                work + usize::from(paper.as_ref().is_some_and(Paper::is_work)) - usize::from(held.agenda.is_work(key));
+            match &paper {
+                Some(paper) => commit.put.push((key, Record::Paper(paper.clone()).encode())),
+                None => commit.erase.push(key),
+            }
+            landing.papers.push((key, paper));
+        }
+        (commit.listed, commit.busy) = (count + work > 0, work > 0);
         Some((commit, landing))
     }
 }
@@ -203,6 +253,7 @@ pub(crate) struct Landing {
     put: Vec<(RecordKey, Arc<Item>, Option<Analysis>)>,
     erased: Vec<ItemId>,
     forgotten: Vec<u128>,
+    papers: Vec<(RecordKey, Option<Paper>)>,
     next_key: RecordKey,
 }
 
@@ -216,6 +267,7 @@ impl Landing {
         held.erase(&self.erased);
         self.put.into_iter().for_each(|(key, item, analysis)| held.put(key, item, analysis));
         held.forgotten.extend(self.forgotten);
+        self.papers.into_iter().for_each(|(key, paper)| held.agenda.set(key, paper));
         if let Some(account) = self.account {
             held.account = account;
         }

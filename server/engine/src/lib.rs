@@ -4,6 +4,7 @@
 //! an operation reaches data only through those, so it cannot see another user. A write works on a `draft`, which is
 //! committed whole and only then applied to the holdings. Every call blocks.
 
+mod agenda;
 mod backup;
 mod board;
 mod briefing;
@@ -25,6 +26,7 @@ mod ledger;
 mod phrases;
 mod recall;
 mod record;
+mod refine;
 mod replay;
 mod reply;
 mod settings;
@@ -35,11 +37,12 @@ mod update;
 mod upkeep;
 mod watch;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use recalld_core::{fitted::Fitted, model::Models};
 use recalld_store::{Secret, Store, backup::ForgetLog};
 
+pub use agenda::{Aspect, Failed, Pending, Refine, Work};
 pub use backup::{Progress, back_up};
 pub use board::Board;
 pub use briefing::{Briefing, BriefingRequest, Profile};
@@ -51,6 +54,7 @@ pub use error::Error;
 pub use forget::{Level, Target};
 pub use ingest::{Ingest, Ingested, NewMemory, NewMessage, Prepared};
 pub use recall::{Candidates, Cut, Recall, Recalled};
+pub use refine::{Job, Next, Outcome, Overseer, Trait};
 pub use reply::{Fault, Flag};
 pub use stream::{Event, Listener, Listening, SIGNALS, Window};
 pub use transcript::Transcript;
@@ -67,6 +71,8 @@ pub struct Engine {
     cache: cache::Cache,
     watchers: watch::Watchers,
     forget_log: Option<Arc<ForgetLog>>,
+    has_llm: bool,
+    overseer: OnceLock<Box<dyn Overseer>>,
 }
 
 impl Engine {
@@ -86,6 +92,8 @@ impl Engine {
             cache: cache::Cache::new(cache_bytes),
             watchers: Default::default(),
             forget_log: None,
+            has_llm: false,
+            overseer: OnceLock::new(),
         }
     }
 

@@ -7,6 +7,8 @@ use recalld_core::{item::Item, settings::Settings};
 use recalld_store::StoreError;
 use serde::{Deserialize, Serialize};
 
+use crate::agenda::Paper;
+
 /// The key of a user's [`Account`]. Other records count up from 1, in the order they were stored.
 pub(crate) const ACCOUNT_KEY: u64 = 0;
 
@@ -74,11 +76,19 @@ pub(crate) enum Record {
     Item(Arc<Item>),
     /// The digests of what was erased, never kept or given under an id, and must not come again when it is replayed.
     Forgotten(Vec<u128>),
+    Paper(Paper),
+    /// A day, and the LLM's tokens on it. No user has one.
+    Tokens(i64, u64),
 }
 
 impl Record {
     pub fn encode(&self) -> Vec<u8> {
         rmp_serde::to_vec_named(self).expect("records hold only what MessagePack can")
+    }
+
+    /// Whether it waits to be done in the background.
+    pub fn is_work(&self) -> bool {
+        matches!(self, Self::Paper(paper) if paper.is_work())
     }
 
     pub fn decode(key: u64, bytes: &[u8]) -> Result<Self, StoreError> {

@@ -96,6 +96,7 @@ impl Engine {
         for (id, Witness { content, origin }) in witnesses {
             draft.edit_memory(id).vouch(Witness { content, origin: Origin { message: None, ..origin } });
         }
+        draft.applies_retention = true;
         old.iter().for_each(|&id| draft.erase(id, "it is past the user's retention period"));
     }
 }

@@ -47,6 +47,8 @@ pub struct Commit {
     pub erase: Vec<RecordKey>,
     /// Whether `Store::users` names the user afterwards. If not, the user's id is erased too.
     pub listed: bool,
+    /// Whether `Store::busy` names the user afterwards. It counts only for a user who is listed.
+    pub busy: bool,
 }
 
 /// One page of a tenant's users.
@@ -108,6 +110,9 @@ pub trait Store: Send + Sync {
 
     /// Lists up to `limit` of a tenant's users.
     fn users(&self, tenant: &TenantId, after: Option<u128>, limit: usize) -> Result<UserPage, StoreError>;
+
+    /// The users of every tenant whose last commit left work to do, in no order. It reads no other user.
+    fn busy(&self) -> Result<Vec<Owner>, StoreError>;
 }
 
 /// Every user of every tenant, read a page at a time. It ends after an error.

@@ -3,4 +3,4 @@
 mod failures;
 mod passing;
 mod remembering;
-mod rig;
+pub mod rig;

@@ -1,6 +1,19 @@
 # Written by client-py/generate.py from proto/. Do not edit.
 """Every message, enum and enum value of the API."""
 
+from recalld.v1.background_pb2 import (
+    RefineRequest as RefineRequest,
+    RefineResponse as RefineResponse,
+    GetPendingRequest as GetPendingRequest,
+    GetPendingResponse as GetPendingResponse,
+    Pending as Pending,
+    Failure as Failure,
+    LlmState as LlmState,
+    LLM_STATE_UNSPECIFIED as LLM_STATE_UNSPECIFIED,
+    LLM_STATE_OFF as LLM_STATE_OFF,
+    LLM_STATE_ON as LLM_STATE_ON,
+    LLM_STATE_CAPPED as LLM_STATE_CAPPED,
+)
 from recalld.v1.backup_pb2 import (
     BackupRequest as BackupRequest,
     BackupResponse as BackupResponse,
@@ -26,6 +39,13 @@ from recalld.v1.browse_pb2 import (
     GetBoardResponse as GetBoardResponse,
     GetProfileRequest as GetProfileRequest,
     GetProfileResponse as GetProfileResponse,
+    Trait as Trait,
+    Aspect as Aspect,
+    ASPECT_UNSPECIFIED as ASPECT_UNSPECIFIED,
+    ASPECT_COMMUNICATION as ASPECT_COMMUNICATION,
+    ASPECT_BACKGROUND as ASPECT_BACKGROUND,
+    ASPECT_DECISIONS as ASPECT_DECISIONS,
+    ASPECT_MISUNDERSTANDINGS as ASPECT_MISUNDERSTANDINGS,
 )
 from recalld.v1.change_pb2 import (
     UpdateRequest as UpdateRequest,

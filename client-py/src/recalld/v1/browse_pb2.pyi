@@ -7,11 +7,48 @@ import builtins
 import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import recalld.v1.types_pb2
+import sys
 import typing
 
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
+else:
+    import typing_extensions
+
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+class _Aspect:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _AspectEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Aspect.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    ASPECT_UNSPECIFIED: _Aspect.ValueType  # 0
+    ASPECT_COMMUNICATION: _Aspect.ValueType  # 1
+    """How the user likes to be answered."""
+    ASPECT_BACKGROUND: _Aspect.ValueType  # 2
+    """Who they are."""
+    ASPECT_DECISIONS: _Aspect.ValueType  # 3
+    """How they choose."""
+    ASPECT_MISUNDERSTANDINGS: _Aspect.ValueType  # 4
+    """What they have had to put right."""
+
+class Aspect(_Aspect, metaclass=_AspectEnumTypeWrapper):
+    """The parts of that profile."""
+
+ASPECT_UNSPECIFIED: Aspect.ValueType  # 0
+ASPECT_COMMUNICATION: Aspect.ValueType  # 1
+"""How the user likes to be answered."""
+ASPECT_BACKGROUND: Aspect.ValueType  # 2
+"""Who they are."""
+ASPECT_DECISIONS: Aspect.ValueType  # 3
+"""How they choose."""
+ASPECT_MISUNDERSTANDINGS: Aspect.ValueType  # 4
+"""What they have had to put right."""
+global___Aspect = Aspect
 
 @typing.final
 class GetRequest(google.protobuf.message.Message):
@@ -349,6 +386,7 @@ class Summary(google.protobuf.message.Message):
     MEMORIES_FIELD_NUMBER: builtins.int
     FIRST_TIME_FIELD_NUMBER: builtins.int
     LAST_TIME_FIELD_NUMBER: builtins.int
+    TEXT_FIELD_NUMBER: builtins.int
     id: builtins.str
     """The project or the session's id."""
     messages: builtins.int
@@ -357,6 +395,8 @@ class Summary(google.protobuf.message.Message):
     """When its earliest item was said."""
     last_time: builtins.str
     """When its latest item was said."""
+    text: builtins.str
+    """For a session that has ended, the LLM's summary, less the lines whose sources have since gone or changed."""
     def __init__(
         self,
         *,
@@ -365,8 +405,9 @@ class Summary(google.protobuf.message.Message):
         memories: builtins.int = ...,
         first_time: builtins.str = ...,
         last_time: builtins.str = ...,
+        text: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["first_time", b"first_time", "id", b"id", "last_time", b"last_time", "memories", b"memories", "messages", b"messages"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["first_time", b"first_time", "id", b"id", "last_time", b"last_time", "memories", b"memories", "messages", b"messages", "text", b"text"]) -> None: ...
 
 global___Summary = Summary
 
@@ -498,18 +539,50 @@ class GetProfileResponse(google.protobuf.message.Message):
 
     TEXT_FIELD_NUMBER: builtins.int
     MEMORIES_FIELD_NUMBER: builtins.int
+    TRAITS_FIELD_NUMBER: builtins.int
     text: builtins.str
     """A block for a prompt."""
     @property
     def memories(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[recalld.v1.types_pb2.Memory]:
         """Those that fit the budget, the most important first."""
 
+    @property
+    def traits(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Trait]:
+        """What an LLM made of them within the last week of use, less the lines whose memories have since gone or changed."""
+
     def __init__(
         self,
         *,
         text: builtins.str = ...,
         memories: collections.abc.Iterable[recalld.v1.types_pb2.Memory] | None = ...,
+        traits: collections.abc.Iterable[global___Trait] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["memories", b"memories", "text", b"text"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["memories", b"memories", "text", b"text", "traits", b"traits"]) -> None: ...
 
 global___GetProfileResponse = GetProfileResponse
+
+@typing.final
+class Trait(google.protobuf.message.Message):
+    """A line of the profile that an LLM wrote."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ASPECT_FIELD_NUMBER: builtins.int
+    TEXT_FIELD_NUMBER: builtins.int
+    MEMORY_IDS_FIELD_NUMBER: builtins.int
+    aspect: global___Aspect.ValueType
+    text: builtins.str
+    @property
+    def memory_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The memories that it rests on."""
+
+    def __init__(
+        self,
+        *,
+        aspect: global___Aspect.ValueType = ...,
+        text: builtins.str = ...,
+        memory_ids: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["aspect", b"aspect", "memory_ids", b"memory_ids", "text", b"text"]) -> None: ...
+
+global___Trait = Trait

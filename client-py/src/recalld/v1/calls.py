@@ -24,6 +24,7 @@ class Calls(Connection):
         memories: Iterable[Statement] | None = None,
         dry_run: bool | None = None,
         time_zone: str | None = None,
+        background: bool | None = None,
         timeout: float | None = None,
     ) -> v1.IngestResponse:
         """Stores turns and memories, and mines the user's turns for more. They are durable and searchable on return.
@@ -34,6 +35,8 @@ class Calls(Connection):
             dry_run: Says what would happen, with the reason for each sentence that would be passed over, and stores
                 nothing.
             time_zone: An IANA name such as `Asia/Shanghai`, or an offset such as `+08:00`.
+            background: Answers once the request is durable, and makes it searchable afterwards. GetPending waits for
+                that.
         """
         return self._call("Ingest", v1.IngestRequest, locals(), reads=False, gives=v1.IngestResponse)
 
@@ -270,6 +273,43 @@ class Calls(Connection):
             dry_run: Says what would change, and changes nothing.
         """
         return self._call("Upkeep", v1.UpkeepRequest, locals(), reads=False, gives=v1.UpkeepResponse)
+
+    def refine(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        stored_turns: bool | None = None,
+        profile: bool | None = None,
+        wait_ms: int | None = None,
+        timeout: float | None = None,
+    ) -> v1.RefineResponse:
+        """Starts a user's background work now, and can wait for it.
+
+        Args:
+            stored_turns: Also sends the stored turns of the scope's session, or if it names none, of its project. That
+                is the only way that turns are sent which were stored without an LLM, or whose job was given up.
+            profile: Also has the profile of the scope's project written now, and not when it is a week old.
+            wait_ms: As in `GetPendingRequest`.
+        """
+        return self._call("Refine", v1.RefineRequest, locals(), reads=False, gives=v1.RefineResponse)
+
+    def get_pending(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        wait_ms: int | None = None,
+        timeout: float | None = None,
+    ) -> v1.GetPendingResponse:
+        """Reads what background work is left and what has failed, and can wait for the rest.
+
+        Args:
+            wait_ms: Waits so long for the work to be done, and then answers even if it is not. At most 600,000.
+        """
+        return self._call("GetPending", v1.GetPendingRequest, locals(), reads=True, gives=v1.GetPendingResponse)
 
     def get(
         self,

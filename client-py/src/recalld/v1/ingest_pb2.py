@@ -16,7 +16,7 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from recalld.v1 import types_pb2 as recalld_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recalld/v1/ingest.proto\x12\nrecalld.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x16recalld/v1/types.proto\"\xa8\x01\n\rIngestRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12(\n\x08messages\x18\x02 \x03(\x0b\x32\x16.recalld.v1.NewMessage\x12\'\n\x08memories\x18\x03 \x03(\x0b\x32\x15.recalld.v1.NewMemory\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x11\n\ttime_zone\x18\x05 \x01(\t\"\xa6\x02\n\nNewMessage\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\t\x12\x0c\n\x04time\x18\x05 \x01(\t\x12\x36\n\x08metadata\x18\x06 \x03(\x0b\x32$.recalld.v1.NewMessage.MetadataEntry\x12*\n\x06\x62locks\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12.\n\ntool_calls\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x0c\n\x04json\x18\t \x01(\t\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xd5\x02\n\tNewMemory\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\x12\x0c\n\x04time\x18\x02 \x01(\t\x12&\n\x08\x63\x61tegory\x18\x03 \x01(\x0e\x32\x14.recalld.v1.Category\x12\x12\n\nimportance\x18\x04 \x01(\r\x12\x1e\n\x04slot\x18\x05 \x01(\x0b\x32\x10.recalld.v1.Slot\x12\x35\n\x08metadata\x18\x06 \x03(\x0b\x32#.recalld.v1.NewMemory.MetadataEntry\x12\x0e\n\x06pinned\x18\x07 \x01(\x08\x12\x12\n\nexpires_at\x18\x08 \x01(\t\x12$\n\x07section\x18\t \x01(\x0e\x32\x13.recalld.v1.Section\x12\x0f\n\x07speaker\x18\n \x01(\t\x12\n\n\x02id\x18\x0b \x01(\t\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x92\x01\n\x0eIngestResponse\x12#\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x12.recalld.v1.Change\x12\'\n\tquestions\x18\x02 \x03(\x0b\x32\x14.recalld.v1.Question\x12\x19\n\x11suggested_project\x18\x03 \x01(\t\x12\x17\n\x0f\x63hanges_omitted\x18\x04 \x01(\r\">\n\x11\x42ulkIngestRequest\x12)\n\x06ingest\x18\x01 \x01(\x0b\x32\x19.recalld.v1.IngestRequest\"w\n\x12\x42ulkIngestResponse\x12.\n\x08ingested\x18\x01 \x01(\x0b\x32\x1a.recalld.v1.IngestResponseH\x00\x12&\n\x07refused\x18\x02 \x01(\x0b\x32\x13.recalld.v1.RefusalH\x00\x42\t\n\x07outcome\"(\n\x07Refusal\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recalld/v1/ingest.proto\x12\nrecalld.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x16recalld/v1/types.proto\"\xbc\x01\n\rIngestRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12(\n\x08messages\x18\x02 \x03(\x0b\x32\x16.recalld.v1.NewMessage\x12\'\n\x08memories\x18\x03 \x03(\x0b\x32\x15.recalld.v1.NewMemory\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x11\n\ttime_zone\x18\x05 \x01(\t\x12\x12\n\nbackground\x18\x06 \x01(\x08\"\xa6\x02\n\nNewMessage\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\t\x12\x0c\n\x04time\x18\x05 \x01(\t\x12\x36\n\x08metadata\x18\x06 \x03(\x0b\x32$.recalld.v1.NewMessage.MetadataEntry\x12*\n\x06\x62locks\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12.\n\ntool_calls\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x0c\n\x04json\x18\t \x01(\t\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xd5\x02\n\tNewMemory\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\x12\x0c\n\x04time\x18\x02 \x01(\t\x12&\n\x08\x63\x61tegory\x18\x03 \x01(\x0e\x32\x14.recalld.v1.Category\x12\x12\n\nimportance\x18\x04 \x01(\r\x12\x1e\n\x04slot\x18\x05 \x01(\x0b\x32\x10.recalld.v1.Slot\x12\x35\n\x08metadata\x18\x06 \x03(\x0b\x32#.recalld.v1.NewMemory.MetadataEntry\x12\x0e\n\x06pinned\x18\x07 \x01(\x08\x12\x12\n\nexpires_at\x18\x08 \x01(\t\x12$\n\x07section\x18\t \x01(\x0e\x32\x13.recalld.v1.Section\x12\x0f\n\x07speaker\x18\n \x01(\t\x12\n\n\x02id\x18\x0b \x01(\t\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa4\x01\n\x0eIngestResponse\x12#\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x12.recalld.v1.Change\x12\'\n\tquestions\x18\x02 \x03(\x0b\x32\x14.recalld.v1.Question\x12\x19\n\x11suggested_project\x18\x03 \x01(\t\x12\x17\n\x0f\x63hanges_omitted\x18\x04 \x01(\r\x12\x10\n\x08\x64\x65\x66\x65rred\x18\x05 \x01(\x08\">\n\x11\x42ulkIngestRequest\x12)\n\x06ingest\x18\x01 \x01(\x0b\x32\x19.recalld.v1.IngestRequest\"w\n\x12\x42ulkIngestResponse\x12.\n\x08ingested\x18\x01 \x01(\x0b\x32\x1a.recalld.v1.IngestResponseH\x00\x12&\n\x07refused\x18\x02 \x01(\x0b\x32\x13.recalld.v1.RefusalH\x00\x42\t\n\x07outcome\"(\n\x07Refusal\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -28,21 +28,21 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_NEWMEMORY_METADATAENTRY']._options = None
   _globals['_NEWMEMORY_METADATAENTRY']._serialized_options = b'8\001'
   _globals['_INGESTREQUEST']._serialized_start=94
-  _globals['_INGESTREQUEST']._serialized_end=262
-  _globals['_NEWMESSAGE']._serialized_start=265
-  _globals['_NEWMESSAGE']._serialized_end=559
-  _globals['_NEWMESSAGE_METADATAENTRY']._serialized_start=512
-  _globals['_NEWMESSAGE_METADATAENTRY']._serialized_end=559
-  _globals['_NEWMEMORY']._serialized_start=562
-  _globals['_NEWMEMORY']._serialized_end=903
-  _globals['_NEWMEMORY_METADATAENTRY']._serialized_start=512
-  _globals['_NEWMEMORY_METADATAENTRY']._serialized_end=559
-  _globals['_INGESTRESPONSE']._serialized_start=906
-  _globals['_INGESTRESPONSE']._serialized_end=1052
-  _globals['_BULKINGESTREQUEST']._serialized_start=1054
-  _globals['_BULKINGESTREQUEST']._serialized_end=1116
-  _globals['_BULKINGESTRESPONSE']._serialized_start=1118
-  _globals['_BULKINGESTRESPONSE']._serialized_end=1237
-  _globals['_REFUSAL']._serialized_start=1239
-  _globals['_REFUSAL']._serialized_end=1279
+  _globals['_INGESTREQUEST']._serialized_end=282
+  _globals['_NEWMESSAGE']._serialized_start=285
+  _globals['_NEWMESSAGE']._serialized_end=579
+  _globals['_NEWMESSAGE_METADATAENTRY']._serialized_start=532
+  _globals['_NEWMESSAGE_METADATAENTRY']._serialized_end=579
+  _globals['_NEWMEMORY']._serialized_start=582
+  _globals['_NEWMEMORY']._serialized_end=923
+  _globals['_NEWMEMORY_METADATAENTRY']._serialized_start=532
+  _globals['_NEWMEMORY_METADATAENTRY']._serialized_end=579
+  _globals['_INGESTRESPONSE']._serialized_start=926
+  _globals['_INGESTRESPONSE']._serialized_end=1090
+  _globals['_BULKINGESTREQUEST']._serialized_start=1092
+  _globals['_BULKINGESTREQUEST']._serialized_end=1154
+  _globals['_BULKINGESTRESPONSE']._serialized_start=1156
+  _globals['_BULKINGESTRESPONSE']._serialized_end=1275
+  _globals['_REFUSAL']._serialized_start=1277
+  _globals['_REFUSAL']._serialized_end=1317
 # @@protoc_insertion_point(module_scope)

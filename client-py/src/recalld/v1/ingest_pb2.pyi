@@ -25,10 +25,13 @@ class IngestRequest(google.protobuf.message.Message):
     MEMORIES_FIELD_NUMBER: builtins.int
     DRY_RUN_FIELD_NUMBER: builtins.int
     TIME_ZONE_FIELD_NUMBER: builtins.int
+    BACKGROUND_FIELD_NUMBER: builtins.int
     dry_run: builtins.bool
     """Says what would happen, with the reason for each sentence that would be passed over, and stores nothing."""
     time_zone: builtins.str
     """An IANA name such as `Asia/Shanghai`, or an offset such as `+08:00`."""
+    background: builtins.bool
+    """Answers once the request is durable, and makes it searchable afterwards. GetPending waits for that."""
     @property
     def scope(self) -> recalld.v1.types_pb2.Scope: ...
     @property
@@ -47,9 +50,10 @@ class IngestRequest(google.protobuf.message.Message):
         memories: collections.abc.Iterable[global___NewMemory] | None = ...,
         dry_run: builtins.bool = ...,
         time_zone: builtins.str = ...,
+        background: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["scope", b"scope"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["dry_run", b"dry_run", "memories", b"memories", "messages", b"messages", "scope", b"scope", "time_zone", b"time_zone"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["background", b"background", "dry_run", b"dry_run", "memories", b"memories", "messages", b"messages", "scope", b"scope", "time_zone", b"time_zone"]) -> None: ...
 
 global___IngestRequest = IngestRequest
 
@@ -222,10 +226,13 @@ class IngestResponse(google.protobuf.message.Message):
     QUESTIONS_FIELD_NUMBER: builtins.int
     SUGGESTED_PROJECT_FIELD_NUMBER: builtins.int
     CHANGES_OMITTED_FIELD_NUMBER: builtins.int
+    DEFERRED_FIELD_NUMBER: builtins.int
     suggested_project: builtins.str
     """A known project that these turns seem to belong to, when the scope named none. Nothing was moved."""
     changes_omitted: builtins.int
     """The changes that were made but are not listed, past about 2 MiB of them."""
+    deferred: builtins.bool
+    """Whether it is still to be mined, as `background` allows. If so, `changes` lists only what was skipped."""
     @property
     def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[recalld.v1.types_pb2.Change]: ...
     @property
@@ -239,8 +246,9 @@ class IngestResponse(google.protobuf.message.Message):
         questions: collections.abc.Iterable[recalld.v1.types_pb2.Question] | None = ...,
         suggested_project: builtins.str = ...,
         changes_omitted: builtins.int = ...,
+        deferred: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["changes", b"changes", "changes_omitted", b"changes_omitted", "questions", b"questions", "suggested_project", b"suggested_project"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["changes", b"changes", "changes_omitted", b"changes_omitted", "deferred", b"deferred", "questions", b"questions", "suggested_project", b"suggested_project"]) -> None: ...
 
 global___IngestResponse = IngestResponse
 

@@ -3,6 +3,7 @@
 """Client and server classes corresponding to protobuf-defined services."""
 import grpc
 
+from recalld.v1 import background_pb2 as recalld_dot_v1_dot_background__pb2
 from recalld.v1 import backup_pb2 as recalld_dot_v1_dot_backup__pb2
 from recalld.v1 import browse_pb2 as recalld_dot_v1_dot_browse__pb2
 from recalld.v1 import change_pb2 as recalld_dot_v1_dot_change__pb2
@@ -91,6 +92,16 @@ class MemoryServiceStub(object):
                 '/recalld.v1.MemoryService/Backup',
                 request_serializer=recalld_dot_v1_dot_backup__pb2.BackupRequest.SerializeToString,
                 response_deserializer=recalld_dot_v1_dot_backup__pb2.BackupResponse.FromString,
+                )
+        self.Refine = channel.unary_unary(
+                '/recalld.v1.MemoryService/Refine',
+                request_serializer=recalld_dot_v1_dot_background__pb2.RefineRequest.SerializeToString,
+                response_deserializer=recalld_dot_v1_dot_background__pb2.RefineResponse.FromString,
+                )
+        self.GetPending = channel.unary_unary(
+                '/recalld.v1.MemoryService/GetPending',
+                request_serializer=recalld_dot_v1_dot_background__pb2.GetPendingRequest.SerializeToString,
+                response_deserializer=recalld_dot_v1_dot_background__pb2.GetPendingResponse.FromString,
                 )
         self.Get = channel.unary_unary(
                 '/recalld.v1.MemoryService/Get',

@@ -59,6 +59,7 @@ fn summaries(page: Page<Summary>) -> (Vec<proto::Summary>, String) {
         memories: summary.memories as u32,
         first_time: summary.first.to_string(),
         last_time: summary.last.to_string(),
+        text: summary.text,
     };
     (page.entries.into_iter().map(summary).collect(), page.next_token)
 }
@@ -114,6 +115,7 @@ pub(super) fn get_profile(service: &Service, request: proto::GetProfileRequest) 
         service.engine.profile(&service.scope(request.scope)?, request.token_budget.map(|budget| budget as usize))?;
     Ok(proto::GetProfileResponse {
         text: profile.text,
+        traits: profile.traits.into_iter().map(write::profile_trait).collect(),
         memories: profile.memories.into_iter().map(write::memory).collect(),
     })
 }

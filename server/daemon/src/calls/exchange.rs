@@ -57,7 +57,8 @@ impl Service {
             let recent_turns = conversation.place.session.is_some() && asked == Some(0);
             let brief = engine.briefing_beside(BriefingRequest { recall, recent_turns }, transcript)?;
             metrics::recalled(brief.hits.len());
-            let hits = [brief.recent_turns, brief.board, brief.instructions, brief.profile, brief.hits].into_iter();
+            let hits = [brief.recent_turns, brief.board, brief.instructions, brief.profile, brief.traits, brief.hits]
+                .into_iter();
             let items = hits.flatten().flat_map(|hit| {
                 [hit.item.id()].into_iter().chain(hit.memory_ids).chain(hit.replacement.map(|(id, _)| id))
             });

@@ -15,13 +15,14 @@ pub(super) fn ingest(service: &Service, request: IngestRequest) -> Result<Ingest
 }
 
 pub(super) fn prepare(service: &Service, request: IngestRequest) -> Result<Prepared> {
-    service.engine.prepare(Ingest {
+    let ingest = Ingest {
         scope: service.scope(request.scope)?,
         messages: read::each(request.messages, "messages", read::message)?,
         memories: read::each(request.memories, "memories", read::memory)?,
         zone: time_zone(&request.time_zone)?,
         dry_run: request.dry_run,
-    })
+    };
+    if request.background { service.engine.prepare_for_later(ingest) } else { service.engine.prepare(ingest) }
 }
 
 pub(super) fn store(service: &Service, prepared: Prepared) -> Result<IngestResponse> {
@@ -31,6 +32,7 @@ pub(super) fn store(service: &Service, prepared: Prepared) -> Result<IngestRespo
         metrics::ingested(&ingested);
     }
     Ok(IngestResponse {
+        deferred: ingested.deferred,
         changes_omitted: write::omitted(&ingested.changes),
         changes: write::changes(ingested.changes),
         questions: ingested.questions.into_iter().take(write::MOST_QUESTIONS).map(write::question).collect(),

@@ -7,6 +7,7 @@ mod change;
 pub(crate) mod exchange;
 mod ingest;
 pub(crate) mod load;
+mod pending;
 mod recall;
 mod reply;
 mod service;
@@ -30,16 +31,21 @@ type Responses<T> = BoxStream<'static, Result<T, Status>>;
 /// The gRPC door.
 pub(crate) struct Grpc;
 
-/// Each line gives the right that a call needs, its function and its messages.
+/// Each line gives the right that a call needs, its function and its messages. Those in `waits` are async.
 macro_rules! calls {
     (
         streams { $($opens_with:ident $place:ident::$stream:ident($step:ident) -> $events:ident<$event:ident>,)* }
         downloads { $($takes:ident $home:ident::$download:ident($asked:ident) -> $parts:ident<$part:ident>,)* }
+        waits { $($needs:ident $unit:ident::$wait:ident($question:ident) -> $answer:ident,)* }
         $($right:ident $module:ident::$call:ident($request:ident) -> $response:ident,)*
     ) => {
         impl Service {
             $(pub async fn $call(&self, request: proto::$request) -> Result<proto::$response, Status> {
                 self.run(stringify!($call), Right::$right, |service| $module::$call(service, request)).await
+            })*
+
+            $(pub async fn $wait(&self, request: proto::$question) -> Result<proto::$answer, Status> {
+                $unit::$wait(self, Right::$needs, request).await
             })*
         }
 
@@ -47,6 +53,10 @@ macro_rules! calls {
         impl MemoryService for Grpc {
             $(async fn $call(&self, mut request: Request<proto::$request>) -> Result<Response<proto::$response>, Status> {
                 Service::of(request.extensions_mut())?.$call(request.into_inner()).await.map(Response::new)
+            })*
+
+            $(async fn $wait(&self, mut request: Request<proto::$question>) -> Result<Response<proto::$answer>, Status> {
+                Service::of(request.extensions_mut())?.$wait(request.into_inner()).await.map(Response::new)
             })*
 
             $(type $events = Responses<proto::$event>;
@@ -71,6 +81,9 @@ macro_rules! calls {
             axum::Router::new()$(.route(
                 concat!("/v1/", stringify!($call)),
                 crate::serve::json::post(|service, request| async move { service.$call(request).await }),
+            ))*$(.route(
+                concat!("/v1/", stringify!($wait)),
+                crate::serve::json::post(|service, request| async move { service.$wait(request).await }),
             ))*
         }
     };
@@ -83,6 +96,10 @@ calls! {
     }
     downloads {
         Operator backup::backup(BackupRequest) -> BackupStream<BackupResponse>,
+    }
+    waits {
+        Write pending::refine(RefineRequest) -> RefineResponse,
+        Read pending::get_pending(GetPendingRequest) -> GetPendingResponse,
     }
     Write ingest::ingest(IngestRequest) -> IngestResponse,
     Read recall::recall(RecallRequest) -> RecallResponse,

@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     access::{Caller, Right, gate, keys::Keys},
+    llm::Llm,
     proto::{self, ErrorReason},
     serve::shutdown::Shutdown,
     telemetry::metrics,
@@ -29,6 +30,7 @@ pub(crate) struct Daemon {
     /// Set once the model has loaded. Requests that come sooner wait for it.
     pub engine: SetOnce<Arc<Engine>>,
     pub keys: Keys,
+    pub llm: Option<Arc<Llm>>,
     pub load: Load,
     pub shutdown: Shutdown,
     /// How long a RecallStream waits for a client that sends nothing, or reads nothing.

@@ -1,15 +1,12 @@
 //! The call to the upstream: where it goes, and which headers cross in each direction.
 
-use std::{error::Error, net::IpAddr, time::Duration};
-
 use anyhow::{Context, bail};
 use axum::http::{HeaderMap, HeaderName, Uri, header, request::Parts};
-use reqwest::{Client, Url, redirect::Policy};
+use reqwest::{Client, Url};
 
 use super::{api::Failure, body::Read};
+use crate::outbound;
 
-/// There is no limit on the answer: a model may think for long, and a caller who tires of waiting ends the call.
-const CONNECTING: Duration = Duration::from_secs(10);
 /// These concern one connection, as RFC 9110 and RFC 2616 list them.
 const HOP_BY_HOP: [&str; 9] = [
     "connection",
@@ -32,20 +29,10 @@ pub(super) struct Upstream {
 impl Upstream {
     pub fn new(url: &str) -> anyhow::Result<Self> {
         let base = base(url)?;
-        let mut client = Client::builder().redirect(Policy::none()).no_decompression();
-        client = client.tcp_nodelay(true).connect_timeout(CONNECTING);
-        if base.scheme() == "http" {
-            // A slim container may have no certificates to load.
-            client = client.tls_certs_only([]);
-        }
-        let host = base.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()) {
-            client = client.no_proxy();
-        }
-        Ok(Self { base, client: client.build().context("cannot set up the client for --upstream")? })
+        Ok(Self { client: outbound::client(&base).context("cannot set up the client for --upstream")?, base })
     }
 
-    /// Dropping the future, or the response, ends the call.
+    /// Dropping the future, or the response, ends the call. It has no time limit, as a model may think for long.
     pub async fn send(&self, request: &Parts, body: Read) -> Result<reqwest::Response, Failure> {
         let mut call = reqwest::Request::new(request.method.clone(), target(&self.base, &request.uri)?);
         let is_ours = |name: &HeaderName| {
@@ -60,12 +47,7 @@ impl Upstream {
             }
             Read::Flowing(body) => Some(reqwest::Body::wrap_stream(body.into_data_stream())),
         };
-        self.client.execute(call).await.map_err(|error| {
-            // The URL may hold a key. The innermost error is the one that says what happened.
-            let error = error.without_url();
-            let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-            Failure::Unreachable(causes.last().map(ToString::to_string).unwrap_or_default())
-        })
+        self.client.execute(call).await.map_err(|error| Failure::Unreachable(outbound::cause(error)))
     }
 }
 

@@ -17,6 +17,7 @@ use tonic_health::{ServingStatus, server::HealthReporter};
 
 use crate::{
     access::keys::Keys,
+    background,
     calls::{Daemon, load::Load},
     proto::memory_service_server::SERVICE_NAME,
     startup,
@@ -33,6 +34,7 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     let daemon = Arc::new(Daemon {
         engine: SetOnce::new(),
         keys: keys(&flags.files, &addresses)?,
+        llm: flags.llm.llm()?.map(Arc::new),
         load: Load::new(flags.max_calls.get()),
         shutdown: Shutdown::default(),
         stream_idle: Duration::from_secs(flags.stream_idle_seconds.get().into()),
@@ -50,11 +52,13 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     })?;
     let models = flags.models.load(dir.model())?;
     let backup_dir = flags.backups.folder(&data_dir)?;
-    let engine = Arc::new(startup::daemons_engine(dir, models, flags.cache_mib.saturating_mul(1 << 20), backup_dir)?);
+    let engine = startup::daemons_engine(dir, models, flags.cache_mib.saturating_mul(1 << 20), backup_dir)?;
+    let engine = Arc::new(engine.with_llm(daemon.llm.is_some()));
     let schedule = schedule::start(Arc::clone(&engine), flags.upkeep_hours, flags.backups)?;
 
     let served = runtime.block_on(async {
         let stop = shutdown::signal()?;
+        background::start(Arc::clone(&engine), daemon.llm.clone())?;
         report(&health, ServingStatus::Serving).await;
         drop(daemon.engine.set(Arc::clone(&engine)));
         tracing::info!(%address, data_dir = %data_dir.display(), "ready");

@@ -10,7 +10,9 @@ use clap::{Args, ValueEnum};
 use recalld_core::model::{ModelIdentity, Models};
 
 use super::listen::ListenFlags;
-use crate::{access::key_file, backup::scheduled::BackupFlags, gateway::GatewayFlags, telemetry::log::LogFlags};
+use crate::{
+    access::key_file, backup::scheduled::BackupFlags, gateway::GatewayFlags, llm::LlmFlags, telemetry::log::LogFlags,
+};
 
 pub(crate) const DEFAULT_CACHE_MIB: usize = 512;
 
@@ -117,6 +119,8 @@ pub(crate) struct ServeFlags {
     pub backups: BackupFlags,
     #[command(flatten)]
     pub gateway: GatewayFlags,
+    #[command(flatten)]
+    pub llm: LlmFlags,
     #[command(flatten)]
     pub models: ModelFlags,
     #[command(flatten)]

@@ -7,7 +7,7 @@ use recalld_core::{
     memory::{Action, Category, Section, Status, Tier},
     settings::Strength,
 };
-use recalld_engine::{Cut, Fault, Level};
+use recalld_engine::{Aspect, Cut, Fault, Level};
 
 use crate::proto;
 
@@ -57,6 +57,7 @@ wired! {
     Language = Language { English, Chinese }
     Level = Entire { Session, Project, User }
     Cut = Cut { Relevance, Limit, Duplicate }
+    Aspect = Aspect { Communication, Background, Decisions, Misunderstandings }
     Fault = Fault { UnknownId, OutdatedId, UnsupportedClaim, OutdatedClaim }
     Action = Action {
         Added, Skipped, Reinforced, Revised, Superseded, Edited, Restored, Retracted, Expired, Finished, AgedOut, Merged, Erased, Redacted

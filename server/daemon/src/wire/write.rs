@@ -10,7 +10,7 @@ use recalld_core::{
     rank::RELEVANT,
     settings::Settings,
 };
-use recalld_engine::{Change, Described, Question};
+use recalld_engine::{Change, Described, Question, Trait};
 use recalld_store::Usage;
 
 use super::Wired;
@@ -109,6 +109,11 @@ pub(crate) fn memory(Described { memory, status, quotes, usage, question: open }
         last_used_at: last_used_at(usage),
         question: open.map(question),
     }
+}
+
+pub(crate) fn profile_trait(Trait { aspect, hit }: Trait) -> proto::Trait {
+    let memory_ids = hit.memory_ids.iter().map(ToString::to_string).collect();
+    proto::Trait { aspect: aspect.wire(), text: hit.content, memory_ids }
 }
 
 pub(crate) fn message(message: &Message) -> proto::Message {

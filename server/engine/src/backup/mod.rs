@@ -39,11 +39,13 @@ pub fn back_up(
     Ok(writer.finish(&log.map(ForgetLog::bytes).transpose()?.unwrap_or_default())?)
 }
 
-/// A user's records, and their id just if those have items. They may have come or gone since they were listed.
+/// A user's records, and their id just if those have items or work. They may have come or gone since they were listed.
 fn whole(store: &dyn Store, mut holder: Holder) -> Result<(Holder, Snapshot), StoreError> {
     loop {
         let snapshot = store.load_holder(holder.pseudonym)?;
-        let is_item = |(key, bytes): &(_, Vec<u8>)| matches!(Record::decode(*key, bytes), Ok(Record::Item(_)));
+        let is_item = |(key, bytes): &(_, Vec<u8>)| {
+            Record::decode(*key, bytes).is_ok_and(|it| matches!(it, Record::Item(_)) || it.is_work())
+        };
         if snapshot.records.iter().any(is_item) == holder.owner.is_some() {
             return Ok((holder, snapshot));
         }

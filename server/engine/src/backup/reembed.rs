@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use recalld_core::item::Item;
-use recalld_store::{Holder, RecordKey, Snapshot, Store, everyone};
+use recalld_store::{Commit, Holder, RecordKey, Snapshot, Store, everyone};
 
 use super::for_each;
 use crate::{Engine, error::Result, record::Record};
@@ -54,6 +54,7 @@ impl Engine {
         Snapshot { records, usage, .. }: Snapshot,
         prepare: impl Fn(&mut [(RecordKey, Vec<u8>)]) -> Result<()>,
     ) -> Result<()> {
+        let is_busy = records.iter().any(|(key, bytes)| Record::decode(*key, bytes).is_ok_and(|it| it.is_work()));
         let mut records = records.into_iter().peekable();
         while records.peek().is_some() {
             let mut part = Snapshot { records: records.by_ref().take(STEP).collect(), ..Snapshot::default() };
@@ -61,6 +62,10 @@ impl Engine {
             let used = part.records.iter().filter_map(|(key, _)| usage.binary_search_by_key(key, |it| it.0).ok());
             part.usage = used.map(|at| usage[at]).collect();
             self.store.adopt(holder, part)?;
+        }
+        if let Some(owner) = holder.owner.as_ref().filter(|_| is_busy) {
+            let expected = self.store.load(owner)?.revision;
+            self.store.commit(owner, Commit { expected, listed: true, busy: true, ..Commit::default() })?;
         }
         Ok(())
     }

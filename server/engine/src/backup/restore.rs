@@ -7,16 +7,17 @@ use std::{
 
 use parking_lot::Mutex;
 use recalld_store::{
-    Holder, Snapshot, StoreError,
+    Commit, Holder, Snapshot, StoreError,
     backup::{Backup, BackupError, Forgets},
 };
 
 use super::for_each;
 use crate::{
     Engine,
-    draft::Draft,
+    draft::{Draft, Landing},
     error::{Error, Result},
     forget::{Erasure, Marks},
+    holdings::Holdings,
     record::{ACCOUNT_KEY, Record},
 };
 
@@ -53,16 +54,29 @@ impl Engine {
         let usage = std::mem::take(&mut snapshot.usage);
         let mut records = BTreeMap::from_iter(snapshot.records.iter().cloned());
         let mut held = self.holdings(holder.pseudonym, snapshot)?;
+        let mut land = |held: &mut Holdings, finished: Option<(Commit, Landing)>| {
+            let (commit, landing) = finished.expect("the account or the agenda has changed");
+            let revision = held.revision;
+            landing.apply(held, revision);
+            commit.erase.iter().for_each(|key| drop(records.remove(key)));
+            records.extend(commit.put);
+            holder.owner.take_if(|_| !commit.listed);
+        };
+        // These were stored before the first of the Forgets, which may name what came of them.
+        for deferred in Vec::from_iter(held.agenda.deferred.values().cloned()) {
+            let mut draft = Draft::new(&held, erasures[0].at);
+            self.file_deferred(&mut draft, &deferred, self.embedded(&deferred)?)?;
+            self.withdraw(&mut draft)?;
+            let finished = draft.finish(&self.fitted);
+            land(&mut held, finished);
+        }
         let marks = Marks::new(&held);
         for erasure in erasures {
             let mut draft = Draft::new(&held, erasure.at);
             self.erase_again(&mut draft, erasure, &marks)?;
-            let (commit, landing) = draft.finish(&self.fitted).expect("the account has changed");
-            let revision = held.revision;
-            landing.apply(&mut held, revision);
-            commit.erase.iter().for_each(|key| drop(records.remove(key)));
-            records.extend(commit.put);
-            holder.owner.take_if(|_| !commit.listed);
+            self.withdraw(&mut draft)?;
+            let finished = draft.finish(&self.fitted);
+            land(&mut held, finished);
         }
         Ok(Snapshot { records: records.into_iter().collect(), usage, ..Snapshot::default() })
     }

@@ -4,14 +4,14 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use recalld_core::{
-    id::{TenantId, UserId},
+    id::{SessionId, TenantId, UserId},
     item::{Filter, Item},
     memory::Status,
     scope::{Place, Scope},
 };
 
 use super::{Described, Page, Paging};
-use crate::{Engine, error::Result, holdings::Entry};
+use crate::{Engine, draft::Draft, error::Result, holdings::Entry, refine};
 
 /// What one project or session holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub struct Summary {
     pub first: Timestamp,
     /// When its latest was.
     pub last: Timestamp,
+    /// For a session, what still holds of the LLM's summary.
+    pub text: String,
 }
 
 impl Engine {
@@ -72,20 +74,22 @@ impl Engine {
 
     /// The sessions of the scope's project, by id.
     pub fn list_sessions(&self, scope: &Scope, paging: &Paging) -> Result<Page<Summary>> {
-        self.summaries(scope, paging, |place| {
+        let place_of = |id: &str| Some(Place { session: Some(SessionId::new(id).ok()?), ..scope.place.clone() });
+        self.summaries(scope, paging, place_of, |place| {
             Some(place.session.as_ref().filter(|_| place.project == scope.place.project)?.as_str())
         })
     }
 
     /// The user's projects, by name.
     pub fn list_projects(&self, scope: &Scope, paging: &Paging) -> Result<Page<Summary>> {
-        self.summaries(scope, paging, |place| Some(place.project.as_ref()?.as_str()))
+        self.summaries(scope, paging, |_| None, |place| Some(place.project.as_ref()?.as_str()))
     }
 
     fn summaries(
         &self,
         scope: &Scope,
         paging: &Paging,
+        place_of: impl Fn(&str) -> Option<Place>,
         name: impl Fn(&Place) -> Option<&str>,
     ) -> Result<Page<Summary>> {
         let (size, after) = paging.read::<String>()?;
@@ -96,6 +100,7 @@ impl Engine {
                     groups.entry(name).or_default().push(thread);
                 }
             }
+            let view = Draft::new(held, self.clock.now());
             let summaries = groups.into_iter().map(|(name, threads)| {
                 let mut summary = Summary {
                     id: name.to_owned(),
@@ -103,6 +108,7 @@ impl Engine {
                     memories: 0,
                     first: Timestamp::MAX,
                     last: Timestamp::MIN,
+                    text: place_of(name).map(|place| refine::summary(&view, &place)).unwrap_or_default(),
                 };
                 for thread in threads {
                     summary.messages += thread.turns.len();
@@ -111,7 +117,7 @@ impl Engine {
                         (summary.first, summary.last) = (summary.first.min(time), summary.last.max(time));
                     }
                 }
-                (name, 0, summary)
+                (name, summary.text.len(), summary)
             });
             Ok(Page::fill(size, summaries))
         })

@@ -39,6 +39,7 @@ impl Engine {
                 Target::Entire(level) => erasure.of_entire(&draft.held.account, *level, &scope.place),
                 Target::Items { .. } => erasure,
             });
+            self.withdraw(draft)?;
 
             let mut changes = draft.take_changes();
             changes.iter_mut().filter(|_| !dry_run).for_each(|change| change.content.clear());

@@ -80,7 +80,13 @@ impl Engine {
     }
 
     /// Gives a memory other words, and keeps no trace of those that it had.
-    fn reword(&self, draft: &mut Draft, id: ItemId, Witness { content, origin }: Witness, passages: Vec<Passage>) {
+    pub(crate) fn reword(
+        &self,
+        draft: &mut Draft,
+        id: ItemId,
+        Witness { content, origin }: Witness,
+        passages: Vec<Passage>,
+    ) {
         let now = draft.now;
         let memory = draft.edit_memory(id);
         // Unless it is active, its last action says why not.

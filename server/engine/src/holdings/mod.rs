@@ -25,6 +25,7 @@ use recalld_store::{RecordKey, Revision, Snapshot, StoreError, Usage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
+    agenda::Agenda,
     error::{Error, Result},
     index::{Analysis, Doc, Index, Indexed, RowId},
     record::{ACCOUNT_KEY, Account, Record},
@@ -65,6 +66,7 @@ pub(crate) struct Holdings {
     pub revision: Revision,
     pub account: Account,
     pub forgotten: FxHashSet<u128>,
+    pub agenda: Agenda,
     pub next_key: RecordKey,
     /// By [`Doc`], which is also in order of key. An erased item leaves a gap.
     entries: Vec<Option<Entry>>,
@@ -87,6 +89,7 @@ impl Holdings {
             revision: snapshot.revision,
             account: Account::new()?,
             forgotten: FxHashSet::default(),
+            agenda: Agenda::default(),
             next_key: snapshot.records.last().map_or(ACCOUNT_KEY, |(key, _)| *key) + 1,
             entries: Vec::with_capacity(snapshot.records.len()),
             by_id: FxHashMap::default(),
@@ -104,6 +107,8 @@ impl Holdings {
             match Record::decode(key, &bytes)? {
                 Record::Account(account) => held.account = account,
                 Record::Forgotten(digests) => held.forgotten.extend(digests),
+                Record::Paper(paper) => held.agenda.set(key, Some(paper)),
+                Record::Tokens(..) => {}
                 Record::Item(item) => {
                     let analysis = Analysis::new(&item, fitted);
                     held.put(key, item, Some(analysis));
@@ -279,7 +284,7 @@ impl Holdings {
     /// Roughly, the memory that it takes.
     pub fn bytes(&self) -> usize {
         let tables = self.entries.capacity() * size_of::<Option<Entry>>() + self.threads.len() * 320;
-        2048 + tables + self.item_bytes + self.forgotten.len() * 32 + self.index.bytes()
+        2048 + tables + self.item_bytes + self.forgotten.len() * 32 + self.agenda.bytes + self.index.bytes()
     }
 }
 

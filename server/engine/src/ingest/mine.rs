@@ -110,7 +110,7 @@ impl Engine {
         Some(Witness { content: dated(words, message), origin: message.origin() })
     }
 
-    fn findings(&self, message: &Message, before: Option<&Message>) -> Vec<Finding> {
+    pub(super) fn findings(&self, message: &Message, before: Option<&Message>) -> Vec<Finding> {
         if message.role != Role::User {
             return Vec::new();
         }
@@ -149,16 +149,16 @@ fn said<'a>(message: &'a Message, finding: &Finding, words: &str) -> Option<&'a 
     (message.content[passage.span.clone()] == *words).then_some(&passage.vector)
 }
 
-fn is_wanted(statement: &Statement, strength: Strength) -> bool {
+pub(super) fn is_wanted(statement: &Statement, strength: Strength) -> bool {
     strength != Strength::Light || statement.tier != Tier::Provisional || statement.importance >= LIGHT_IMPORTANCE
 }
 
 /// `words` with "yesterday" and the like settled.
-fn dated(words: &str, message: &Message) -> String {
+pub(crate) fn dated(words: &str, message: &Message) -> String {
     dates::anchor(words, offset(message.utc_offset).to_datetime(message.time).date()).into_owned()
 }
 
-fn heard(statement: &Statement, vector: Vector, message: &Message, draft: &Draft) -> Heard {
+pub(super) fn heard(statement: &Statement, vector: Vector, message: &Message, draft: &Draft) -> Heard {
     let settings = &draft.held.account.settings;
     let content = dated(&statement.content, message);
     Heard {

@@ -4,7 +4,9 @@
 //! turn to write: it files the messages, mines the user's own (`mine`), and settles each statement against what is
 //! known (`settle`). A bulk import runs the first stage of one request during the second stage of the one before.
 
+mod adopt;
 mod attribute;
+mod defer;
 mod mine;
 mod prepare;
 mod project;
@@ -24,13 +26,17 @@ use recalld_core::{
     settings::Strength,
 };
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
+pub(crate) use adopt::is_vouched_for;
+pub(crate) use defer::Deferred;
+pub(crate) use mine::dated;
 pub use prepare::Prepared;
-use prepare::{Given, Turn};
+use prepare::{Contents, Given, Turn};
 use settle::Heard;
 
 use crate::{
-    Engine, board,
+    Engine, agenda, board,
     cache::Mode,
     change::{Change, Question},
     clock::Moment,
@@ -61,7 +67,7 @@ pub struct NewMessage {
 }
 
 /// A memory that a caller states outright. What is left out is guessed.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct NewMemory {
     /// The caller's id. The same words are taken only once under it.
     pub id: Option<MessageId>,
@@ -120,6 +126,8 @@ pub struct Ingested {
     pub suggested_project: Option<ProjectId>,
     /// The number of the user's sentences that were not worth keeping. Only a dry run lists them.
     pub passed_over: usize,
+    /// Whether it is only durable so far. The changes are then just what was skipped.
+    pub deferred: bool,
 }
 
 impl Engine {
@@ -128,35 +136,49 @@ impl Engine {
         self.store(self.prepare(request)?)
     }
 
-    /// The second stage. On success the request is durable and searchable.
-    pub fn store(&self, prepared: Prepared) -> Result<Ingested> {
-        let Prepared { scope, turns, memories, skipped, zone, dry_run } = prepared;
-        self.write(&scope.owner, Mode::new(dry_run), |draft| {
-            let held = draft.held;
-            draft.changes = skipped;
-            if held.account.settings.strength == Strength::Off {
-                draft.changes.extend(prepare::turned_away(turns, memories.len()));
-                return Ok(Ingested { changes: draft.take_changes(), ..Ingested::default() });
+    /// The second stage. On success the request is durable, and unless it is deferred, searchable.
+    pub fn store(&self, mut prepared: Prepared) -> Result<Ingested> {
+        if prepared.background {
+            match self.defer(&mut prepared)? {
+                Some(deferred) => return Ok(deferred),
+                None => self.embed(&mut prepared.contents)?,
             }
-            let zone = self.zone(zone.as_ref(), &held.account.settings);
-            let suggested_project = project::suggest(held, &scope.place, &turns, &self.fitted);
-            let messages = new_messages(draft, &scope.place, turns, &zone)?;
-            if !messages.is_empty() {
-                board::leave_other_projects(draft, &scope.place);
-            }
-            let mut ledger = Ledger::new(self, held, &scope.place);
-            let passed_over = self.mine(draft, &mut ledger, messages, dry_run)?;
-            for given in new_memories(draft, &scope.place, memories) {
-                let heard = self.as_heard(given, &scope.place, &zone, draft.now);
-                ledger.settle(draft, heard);
-            }
-            link_outdated(draft);
-
-            let mut asked = FxHashSet::default();
-            let open = draft.questioned.iter().filter(|&&id| asked.insert(id)).filter_map(|&id| draft.memory(id));
-            let questions = open.filter_map(|memory| Question::about(memory, |id| draft.memory(id))).collect();
-            Ok(Ingested { changes: draft.take_changes(), questions, suggested_project, passed_over })
+        }
+        let Prepared { scope, contents, .. } = prepared;
+        self.write(&scope.owner, Mode::new(contents.dry_run), |draft| {
+            self.file(draft, &scope.place, contents, self.has_llm)
         })
+    }
+
+    fn file(&self, draft: &mut Draft, place: &Place, contents: Contents, for_llm: bool) -> Result<Ingested> {
+        let Contents { turns, memories, skipped, zone, dry_run } = contents;
+        let held = draft.held;
+        draft.changes = skipped;
+        if held.account.settings.strength == Strength::Off {
+            draft.changes.extend(prepare::turned_away(turns, memories.len()));
+            return Ok(Ingested { changes: draft.take_changes(), ..Ingested::default() });
+        }
+        let zone = self.zone(zone.as_ref(), &held.account.settings);
+        let suggested_project = project::suggest(held, place, &turns, &self.fitted);
+        let messages = new_messages(draft, place, turns, &zone)?;
+        if !messages.is_empty() {
+            board::leave_other_projects(draft, place);
+        }
+        let mut ledger = Ledger::new(self, held, place);
+        let passed_over = self.mine(draft, &mut ledger, messages, dry_run)?;
+        for given in new_memories(draft, place, memories) {
+            let heard = self.as_heard(given, place, &zone, draft.now);
+            ledger.settle(draft, heard);
+        }
+        link_outdated(draft);
+        if for_llm {
+            agenda::enqueue(draft);
+        }
+
+        let mut asked = FxHashSet::default();
+        let open = draft.questioned.iter().filter(|&&id| asked.insert(id)).filter_map(|&id| draft.memory(id));
+        let questions = open.filter_map(|memory| Question::about(memory, |id| draft.memory(id))).collect();
+        Ok(Ingested { changes: draft.take_changes(), questions, suggested_project, passed_over, deferred: false })
     }
 
     fn as_heard(&self, Given { memory, passages }: Given, place: &Place, zone: &TimeZone, now: Timestamp) -> Heard {
@@ -196,38 +218,51 @@ fn new_memories(draft: &mut Draft, place: &Place, mut memories: Vec<Given>) -> V
 
 /// The turns that are not replays, as messages.
 fn new_messages(draft: &mut Draft, place: &Place, turns: Vec<Turn>, zone: &TimeZone) -> Result<Vec<Message>> {
-    let mut in_request = HashMap::new();
-    let mut messages = Vec::new();
+    let turns = without_replays(draft, place, turns, HashMap::new())?;
+    let message = |turn: Turn| {
+        let moment = turn.time.unwrap_or(draft.now.into());
+        Message {
+            id: draft.fresh_id(),
+            digest: turn.digest(draft.held),
+            message_id: turn.id,
+            place: place.clone(),
+            role: turn.role,
+            speaker: turn.speaker,
+            content: turn.content,
+            time: moment.time,
+            utc_offset: moment.offset_in(zone).seconds(),
+            recorded_at: draft.now,
+            metadata: turn.metadata,
+            passages: turn.passages,
+        }
+    };
+    Ok(turns.into_iter().map(message).collect())
+}
+
+/// `sent` has the digests of the session's turns that are accepted and not yet stored.
+fn without_replays(
+    draft: &mut Draft,
+    place: &Place,
+    turns: Vec<Turn>,
+    mut sent: HashMap<MessageId, u128>,
+) -> Result<Vec<Turn>> {
+    let mut new = Vec::new();
     for turn in turns {
-        let digest = draft.held.account.digest(&turn.hash);
+        let digest = turn.digest(draft.held);
         let stored = draft.held.message(place, &turn.id).map(|message| message.digest);
-        match in_request.insert(turn.id.clone(), digest).or(stored) {
-            _ if draft.held.is_replay(place, &turn.id, &turn.hash) => {}
+        match sent.insert(turn.id.clone(), digest).or(stored) {
+            _ if draft.held.is_replay(place, &turn.id, &turn.hash.into()) => {}
             Some(known) if known == digest => {}
             Some(_) => {
                 let problem = "the session already has a different message with this id; use a new id";
                 return Err(Error::IdTaken(Invalid::new(format!("messages[{}].id", turn.position), problem)));
             }
             None => {
-                let moment = turn.time.unwrap_or(draft.now.into());
-                messages.push(Message {
-                    id: draft.fresh_id(),
-                    message_id: turn.id,
-                    place: place.clone(),
-                    role: turn.role,
-                    speaker: turn.speaker,
-                    content: turn.content,
-                    time: moment.time,
-                    utc_offset: moment.offset_in(zone).seconds(),
-                    recorded_at: draft.now,
-                    metadata: turn.metadata,
-                    digest,
-                    passages: turn.passages,
-                });
+                new.push(turn);
                 continue;
             }
         }
         draft.changes.push(Change::skipped(Kind::Message, Some(turn.id), "", prepare::REPLAY));
     }
-    Ok(messages)
+    Ok(new)
 }

@@ -17,9 +17,10 @@ use recalld_core::{
     text::{Grain, passages},
     vector::Vector,
 };
+use serde::{Deserialize, Serialize};
 
 use super::{Ingest, NewMemory, NewMessage};
-use crate::{Engine, change::Change, clock::Moment, error::Result, replay};
+use crate::{Engine, change::Change, clock::Moment, error::Result, holdings::Holdings, replay};
 
 pub(super) const REPLAY: &str = "it was sent before";
 /// The model's f32 output is four times the size of what is kept, so it is asked for this many at a time.
@@ -28,6 +29,13 @@ const EMBEDDED_AT_ONCE: usize = 4096;
 /// A request that is checked and embedded, and not yet stored.
 pub struct Prepared {
     pub(super) scope: Scope,
+    pub(super) contents: Contents,
+    /// Whether it is to be deferred, and so is not embedded yet.
+    pub(super) background: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Contents {
     pub(super) turns: Vec<Turn>,
     pub(super) memories: Vec<Given>,
     pub(super) skipped: Vec<Change>,
@@ -38,16 +46,17 @@ pub struct Prepared {
 impl Prepared {
     /// Whether storing it will only report what would happen.
     pub fn is_dry_run(&self) -> bool {
-        self.dry_run
+        self.contents.dry_run
     }
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Turn {
     /// Its index in the request.
     pub position: usize,
     pub id: MessageId,
     /// Of its place, id, role and content.
-    pub hash: blake3::Hash,
+    pub hash: [u8; 32],
     pub role: Role,
     pub speaker: Option<String>,
     pub content: String,
@@ -61,9 +70,32 @@ pub(super) struct Given {
     pub passages: Vec<Passage>,
 }
 
+impl Turn {
+    pub fn digest(&self, held: &Holdings) -> u128 {
+        held.account.digest(&self.hash.into())
+    }
+}
+
+impl Given {
+    pub fn new(memory: NewMemory) -> Self {
+        Self { memory, passages: Vec::new() }
+    }
+}
+
 impl Engine {
     /// The first stage of [`ingest`](Self::ingest). It writes nothing.
     pub fn prepare(&self, request: Ingest) -> Result<Prepared> {
+        let mut prepared = self.check(request)?;
+        self.embed(&mut prepared.contents)?;
+        Ok(prepared)
+    }
+
+    /// As [`prepare`](Self::prepare), for a request that is only to be made durable, and is mined later.
+    pub fn prepare_for_later(&self, request: Ingest) -> Result<Prepared> {
+        if request.dry_run { self.prepare(request) } else { Ok(Prepared { background: true, ..self.check(request)? }) }
+    }
+
+    fn check(&self, request: Ingest) -> Result<Prepared> {
         let Ingest { scope, messages, mut memories, zone, dry_run } = request;
         limits::BATCH.check("messages", messages.len())?;
         limits::BATCH.check("memories", memories.len())?;
@@ -81,20 +113,22 @@ impl Engine {
             let repeats =
                 memories.extract_if(.., |memory| memory.hash(&scope.place).is_some_and(|it| held.is_spent(&it)));
             skipped.extend(repeats.map(|memory| Change::skipped(Kind::Memory, memory.id, "", REPLAY)));
-            let replays = turns.extract_if(.., |turn| held.is_replay(&scope.place, &turn.id, &turn.hash));
+            let replays = turns.extract_if(.., |turn| held.is_replay(&scope.place, &turn.id, &turn.hash.into()));
             skipped.extend(replays.map(|turn| Change::skipped(Kind::Message, Some(turn.id), "", REPLAY)));
             Ok(())
         })?;
+        let memories = memories.into_iter().map(Given::new).collect();
+        Ok(Prepared { scope, contents: Contents { turns, memories, skipped, zone, dry_run }, background: false })
+    }
 
+    pub(super) fn embed(&self, Contents { turns, memories, .. }: &mut Contents) -> Result<()> {
         let grain = |role| if role == Role::User { Grain::Sentence } else { Grain::Chunk };
         let texts = turns.iter().map(|turn| (turn.content.as_str(), grain(turn.role)));
-        let mut embedded = self
-            .passages(texts.chain(memories.iter().map(|memory| (memory.content.as_str(), Grain::Chunk))))?
-            .into_iter();
+        let given = memories.iter().map(|given| (given.memory.content.as_str(), Grain::Chunk));
+        let mut embedded = self.passages(texts.chain(given))?.into_iter();
         turns.iter_mut().zip(&mut embedded).for_each(|(turn, passages)| turn.passages = passages);
-        let memories =
-            memories.into_iter().zip(embedded).map(|(memory, passages)| Given { memory, passages }).collect();
-        Ok(Prepared { scope, turns, memories, skipped, zone, dry_run })
+        memories.iter_mut().zip(embedded).for_each(|(given, passages)| given.passages = passages);
+        Ok(())
     }
 
     /// Cuts each text into passages, and embeds them all together.
@@ -163,7 +197,7 @@ fn split_turns(place: &Place, messages: Vec<NewMessage>) -> Result<(Vec<Turn>, V
             let Some(content) = content else { continue };
             turns.push(Turn {
                 position,
-                hash: replay::of_sent(place, &id, role.as_str(), &content),
+                hash: replay::of_sent(place, &id, role.as_str(), &content).into(),
                 id,
                 role,
                 speaker: message.speaker.clone().filter(|_| role == message.role),

@@ -33,7 +33,7 @@ pub(super) struct Heard {
 }
 
 impl Heard {
-    fn into_memory(self, draft: &Draft, place: &Place) -> Memory {
+    pub fn into_memory(self, draft: &Draft, place: &Place) -> Memory {
         let Self { stated, origin, .. } = self;
         let settings = &draft.held.account.settings;
         let mined = origin.message.is_some();

@@ -191,7 +191,7 @@ impl<'a> Ledger<'a> {
 }
 
 /// Whether the earlier of the two is several facts and the later is one, which can hardly replace them all.
-fn replaces_a_part(known: &Memory, new: &Memory) -> bool {
+pub(crate) fn replaces_a_part(known: &Memory, new: &Memory) -> bool {
     let (earlier, later) = if new.confirmed_at >= known.confirmed_at { (known, new) } else { (new, known) };
     facts::is_several(earlier.content()) && !facts::is_several(later.content())
 }

@@ -79,6 +79,8 @@ impl Engine {
     pub fn export(&self, scope: &Scope, paging: &Paging, with_digests: bool) -> Result<Page<Carried>> {
         require_whole_user(scope)?;
         let (size, after) = paging.read::<Token>()?;
+        // An export must have all that was acknowledged.
+        while self.catch_up(&scope.owner)? {}
         self.read(&scope.owner, |held| {
             let (revision, start) = after.map_or((held.revision, 0), |Token(revision, next)| (revision, next));
             let frozen = held.exports.at(revision, held).ok_or_else(|| {

@@ -3,10 +3,14 @@
 mod board;
 mod cache;
 mod confirmation;
+mod deferral;
 mod forget;
 mod forget_sources;
 mod format;
 mod ingest;
+mod llm;
+mod llm_proposals;
+mod llm_queue;
 mod outdated_echoes;
 mod ranking;
 mod recall;

@@ -101,6 +101,10 @@ impl Store for Fallible {
     fn users(&self, tenant: &TenantId, after: Option<u128>, limit: usize) -> Result<UserPage, StoreError> {
         self.store.users(tenant, after, limit)
     }
+
+    fn busy(&self) -> Result<Vec<Owner>, StoreError> {
+        self.store.busy()
+    }
 }
 
 pub struct World {
@@ -123,6 +127,10 @@ impl World {
         let (store, clock) = (Arc::new(Fallible { store, fault: Mutex::new(None) }), Arc::new(Dial(day(0).into())));
         let engine = Engine::new(store.clone(), models.clone(), FITTED.clone(), clock.clone(), cache_bytes);
         Self { engine: engine.with_forget_log(log.clone()), store, log, models, clock, folder }
+    }
+
+    pub fn with_llm(self) -> Self {
+        Self { engine: self.engine.with_llm(true), ..self }
     }
 
     pub fn close(self) -> TempDir {

@@ -14,6 +14,7 @@ pub const LEDGER: &[u8] = &[1];
 const SPARES: u8 = 2;
 const LISTING: u8 = 3;
 const USERS: u8 = 4;
+const BUSY: u8 = 5;
 
 /// The part number under which a record's usage lies, after all of its parts.
 pub const USAGE_PART: u32 = u32::MAX;
@@ -56,7 +57,7 @@ impl TenantHash {
 }
 
 impl UserHash {
-    /// The user whom a key from `TenantHash::listing` names.
+    /// The user whom a key from `TenantHash::listing` or from `busy` names.
     pub fn of_listing(key: &[u8]) -> Result<Self, StoreError> {
         key.last_chunk().map(|hash| Self(u128::from_be_bytes(*hash))).ok_or_else(malformed)
     }
@@ -69,6 +70,11 @@ impl UserHash {
     /// The user whose head or record has this key.
     pub fn of_entry(key: &[u8]) -> Result<Self, StoreError> {
         first_hash(key).map(Self)
+    }
+
+    /// The key of the user's mark, whose value is the key of their listing.
+    pub fn busy(self) -> Vec<u8> {
+        [&[BUSY][..], &self.0.to_be_bytes()].concat()
     }
 
     /// The prefix of a record's entries.

@@ -140,4 +140,13 @@ impl Store for SledStore {
         }
         Ok(UserPage { users, next })
     }
+
+    fn busy(&self) -> Result<Vec<Owner>, StoreError> {
+        let mut owners = Vec::new();
+        for (user, listing) in self.mount.with(records::busy)? {
+            let _turn = self.turns.take(user);
+            owners.extend(self.mount.with(|disk| records::owner(disk, &listing))?);
+        }
+        Ok(owners)
+    }
 }

@@ -94,6 +94,10 @@ pub fn plan(
 
     let Some((owner, tenant)) = named else { return Ok((revision, plan)) };
     let listing = tenant.listing(user);
+    let busy = commit.busy && commit.listed;
+    if busy != disk.tree.get(&user.busy())?.is_some() {
+        plan.changes.push((user.busy(), busy.then(|| listing.clone())));
+    }
     if !commit.listed {
         clear(disk, &listing, false, &mut plan)?;
     } else if disk.tree.get(&listing)?.is_none() {
@@ -141,6 +145,12 @@ pub fn listed(disk: &Disk, tenant: TenantHash, after: Option<u128>, limit: usize
     let start = after.map_or_else(|| Bound::Included(key(0)), |hash| Bound::Excluded(key(hash)));
     let found = disk.tree.range((start, Bound::Included(key(u128::MAX))));
     found.take(limit).map(|entry| UserHash::of_listing(&entry?.0)).collect()
+}
+
+/// The users who are marked as busy, each with the key of their listing. It needs nobody's turn.
+pub fn busy(disk: &Disk) -> Result<Vec<(UserHash, Vec<u8>)>, StoreError> {
+    let marks = disk.tree.range(UserHash(0).busy()..=UserHash(u128::MAX).busy());
+    marks.map(|mark| mark.and_then(|(key, listing)| Ok((UserHash::of_listing(&key)?, listing.to_vec())))).collect()
 }
 
 /// The user whose listing has this key, if they are listed.

@@ -177,6 +177,7 @@ struct ModelUser {
     records: BTreeMap<RecordKey, Vec<u8>>,
     usage: BTreeMap<RecordKey, Usage>,
     listed: bool,
+    busy: bool,
 }
 
 impl ModelUser {
@@ -200,7 +201,8 @@ impl ModelUser {
             }
         }
         self.records.extend(commit.put.clone());
-        self.listed = commit.listed;
+        commit.busy = random.bool();
+        (self.listed, self.busy) = (commit.listed, commit.busy && commit.listed);
         commit
     }
 }
@@ -230,6 +232,9 @@ fn random_histories_match_a_simple_model(open: Open) {
         }
         let listed = users.iter().filter(|(_, user)| user.listed).map(|(owner, _)| owner.user.clone());
         assert_eq!(all_users(&*store, &TenantId::default(), 2), Vec::from_iter(listed), "step {step}");
+        let mut busy = store.busy().unwrap();
+        busy.sort_by_key(|owner| owner.user.clone());
+        assert!(busy.iter().eq(users.iter().filter(|(_, user)| user.busy).map(|(owner, _)| owner)), "step {step}");
     }
     for (owner, user) in &users {
         assert!(store.load(owner).unwrap() == user.snapshot());

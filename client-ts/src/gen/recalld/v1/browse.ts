@@ -16,6 +16,73 @@ import {
   statusToNumber,
 } from "./types.js";
 
+/** The parts of that profile. */
+export const Aspect = {
+  UNSPECIFIED: "ASPECT_UNSPECIFIED",
+  /** COMMUNICATION - How the user likes to be answered. */
+  COMMUNICATION: "ASPECT_COMMUNICATION",
+  /** BACKGROUND - Who they are. */
+  BACKGROUND: "ASPECT_BACKGROUND",
+  /** DECISIONS - How they choose. */
+  DECISIONS: "ASPECT_DECISIONS",
+  /** MISUNDERSTANDINGS - What they have had to put right. */
+  MISUNDERSTANDINGS: "ASPECT_MISUNDERSTANDINGS",
+  UNRECOGNIZED: "UNRECOGNIZED",
+} as const;
+
+export type Aspect = typeof Aspect[keyof typeof Aspect];
+
+export namespace Aspect {
+  export type UNSPECIFIED = typeof Aspect.UNSPECIFIED;
+  export type COMMUNICATION = typeof Aspect.COMMUNICATION;
+  export type BACKGROUND = typeof Aspect.BACKGROUND;
+  export type DECISIONS = typeof Aspect.DECISIONS;
+  export type MISUNDERSTANDINGS = typeof Aspect.MISUNDERSTANDINGS;
+  export type UNRECOGNIZED = typeof Aspect.UNRECOGNIZED;
+}
+
+export function aspectFromJSON(object: any): Aspect {
+  switch (object) {
+    case 0:
+    case "ASPECT_UNSPECIFIED":
+      return Aspect.UNSPECIFIED;
+    case 1:
+    case "ASPECT_COMMUNICATION":
+      return Aspect.COMMUNICATION;
+    case 2:
+    case "ASPECT_BACKGROUND":
+      return Aspect.BACKGROUND;
+    case 3:
+    case "ASPECT_DECISIONS":
+      return Aspect.DECISIONS;
+    case 4:
+    case "ASPECT_MISUNDERSTANDINGS":
+      return Aspect.MISUNDERSTANDINGS;
+    case -1:
+    case "UNRECOGNIZED":
+    default:
+      return Aspect.UNRECOGNIZED;
+  }
+}
+
+export function aspectToNumber(object: Aspect): number {
+  switch (object) {
+    case Aspect.UNSPECIFIED:
+      return 0;
+    case Aspect.COMMUNICATION:
+      return 1;
+    case Aspect.BACKGROUND:
+      return 2;
+    case Aspect.DECISIONS:
+      return 3;
+    case Aspect.MISUNDERSTANDINGS:
+      return 4;
+    case Aspect.UNRECOGNIZED:
+    default:
+      return -1;
+  }
+}
+
 /** Names one item. With no project in the scope, it may be in any project. */
 export interface GetRequest {
   scope: Scope | undefined;
@@ -119,6 +186,8 @@ export interface Summary {
   firstTime: string;
   /** When its latest item was said. */
   lastTime: string;
+  /** For a session that has ended, the LLM's summary, less the lines whose sources have since gone or changed. */
+  text: string;
 }
 
 /** Asks for a page of users. */
@@ -165,6 +234,16 @@ export interface GetProfileResponse {
   text: string;
   /** Those that fit the budget, the most important first. */
   memories: Memory[];
+  /** What an LLM made of them within the last week of use, less the lines whose memories have since gone or changed. */
+  traits: Trait[];
+}
+
+/** A line of the profile that an LLM wrote. */
+export interface Trait {
+  aspect: Aspect;
+  text: string;
+  /** The memories that it rests on. */
+  memoryIds: string[];
 }
 
 function createBaseGetRequest(): GetRequest {
@@ -1181,7 +1260,7 @@ export const ListProjectsResponse: MessageFns<ListProjectsResponse> = {
 };
 
 function createBaseSummary(): Summary {
-  return { id: "", messages: 0, memories: 0, firstTime: "", lastTime: "" };
+  return { id: "", messages: 0, memories: 0, firstTime: "", lastTime: "", text: "" };
 }
 
 export const Summary: MessageFns<Summary> = {
@@ -1200,6 +1279,9 @@ export const Summary: MessageFns<Summary> = {
     }
     if (message.lastTime !== "") {
       writer.uint32(42).string(message.lastTime);
+    }
+    if (message.text !== "") {
+      writer.uint32(50).string(message.text);
     }
     return writer;
   },
@@ -1257,6 +1339,14 @@ export const Summary: MessageFns<Summary> = {
             message.lastTime = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1279,6 +1369,7 @@ export const Summary: MessageFns<Summary> = {
     message.memories = object.memories ?? 0;
     message.firstTime = object.firstTime ?? "";
     message.lastTime = object.lastTime ?? "";
+    message.text = object.text ?? "";
     return message;
   },
 };
@@ -1643,7 +1734,7 @@ export const GetProfileRequest: MessageFns<GetProfileRequest> = {
 };
 
 function createBaseGetProfileResponse(): GetProfileResponse {
-  return { text: "", memories: [] };
+  return { text: "", memories: [], traits: [] };
 }
 
 export const GetProfileResponse: MessageFns<GetProfileResponse> = {
@@ -1653,6 +1744,9 @@ export const GetProfileResponse: MessageFns<GetProfileResponse> = {
     }
     for (const v of message.memories) {
       Memory.encode(v!, writer.uint32(18).fork()).join();
+    }
+    for (const v of message.traits) {
+      Trait.encode(v!, writer.uint32(26).fork()).join();
     }
     return writer;
   },
@@ -1686,6 +1780,14 @@ export const GetProfileResponse: MessageFns<GetProfileResponse> = {
             message.memories.push(Memory.decode(reader, reader.uint32()));
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.traits.push(Trait.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1705,6 +1807,86 @@ export const GetProfileResponse: MessageFns<GetProfileResponse> = {
     const message = createBaseGetProfileResponse();
     message.text = object.text ?? "";
     message.memories = object.memories?.map((e) => Memory.fromPartial(e)) || [];
+    message.traits = object.traits?.map((e) => Trait.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseTrait(): Trait {
+  return { aspect: Aspect.UNSPECIFIED, text: "", memoryIds: [] };
+}
+
+export const Trait: MessageFns<Trait> = {
+  encode(message: Trait, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.aspect !== Aspect.UNSPECIFIED) {
+      writer.uint32(8).int32(aspectToNumber(message.aspect));
+    }
+    if (message.text !== "") {
+      writer.uint32(18).string(message.text);
+    }
+    for (const v of message.memoryIds) {
+      writer.uint32(26).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Trait {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseTrait();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.aspect = aspectFromJSON(reader.int32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.memoryIds.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Trait>): Trait {
+    return Trait.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Trait>): Trait {
+    const message = createBaseTrait();
+    message.aspect = object.aspect ?? Aspect.UNSPECIFIED;
+    message.text = object.text ?? "";
+    message.memoryIds = object.memoryIds?.map((e) => e) || [];
     return message;
   },
 };

@@ -30,6 +30,8 @@ export interface IngestRequest {
   dryRun: boolean;
   /** An IANA name such as `Asia/Shanghai`, or an offset such as `+08:00`. */
   timeZone: string;
+  /** Answers once the request is durable, and makes it searchable afterwards. GetPending waits for that. */
+  background: boolean;
 }
 
 /** A turn, in the shape of the OpenAI and Anthropic chat APIs. One with no text is skipped. */
@@ -116,6 +118,8 @@ export interface IngestResponse {
   suggestedProject: string;
   /** The changes that were made but are not listed, past about 2 MiB of them. */
   changesOmitted: number;
+  /** Whether it is still to be mined, as `background` allows. If so, `changes` lists only what was skipped. */
+  deferred: boolean;
 }
 
 /** One request of a stream. */
@@ -141,7 +145,7 @@ export interface Refusal {
 }
 
 function createBaseIngestRequest(): IngestRequest {
-  return { scope: undefined, messages: [], memories: [], dryRun: false, timeZone: "" };
+  return { scope: undefined, messages: [], memories: [], dryRun: false, timeZone: "", background: false };
 }
 
 export const IngestRequest: MessageFns<IngestRequest> = {
@@ -160,6 +164,9 @@ export const IngestRequest: MessageFns<IngestRequest> = {
     }
     if (message.timeZone !== "") {
       writer.uint32(42).string(message.timeZone);
+    }
+    if (message.background !== false) {
+      writer.uint32(48).bool(message.background);
     }
     return writer;
   },
@@ -217,6 +224,14 @@ export const IngestRequest: MessageFns<IngestRequest> = {
             message.timeZone = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.background = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -239,6 +254,7 @@ export const IngestRequest: MessageFns<IngestRequest> = {
     message.memories = object.memories?.map((e) => NewMemory.fromPartial(e)) || [];
     message.dryRun = object.dryRun ?? false;
     message.timeZone = object.timeZone ?? "";
+    message.background = object.background ?? false;
     return message;
   },
 };
@@ -748,7 +764,7 @@ export const NewMemory_MetadataEntry: MessageFns<NewMemory_MetadataEntry> = {
 };
 
 function createBaseIngestResponse(): IngestResponse {
-  return { changes: [], questions: [], suggestedProject: "", changesOmitted: 0 };
+  return { changes: [], questions: [], suggestedProject: "", changesOmitted: 0, deferred: false };
 }
 
 export const IngestResponse: MessageFns<IngestResponse> = {
@@ -764,6 +780,9 @@ export const IngestResponse: MessageFns<IngestResponse> = {
     }
     if (message.changesOmitted !== 0) {
       writer.uint32(32).uint32(message.changesOmitted);
+    }
+    if (message.deferred !== false) {
+      writer.uint32(40).bool(message.deferred);
     }
     return writer;
   },
@@ -813,6 +832,14 @@ export const IngestResponse: MessageFns<IngestResponse> = {
             message.changesOmitted = reader.uint32();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.deferred = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -834,6 +861,7 @@ export const IngestResponse: MessageFns<IngestResponse> = {
     message.questions = object.questions?.map((e) => Question.fromPartial(e)) || [];
     message.suggestedProject = object.suggestedProject ?? "";
     message.changesOmitted = object.changesOmitted ?? 0;
+    message.deferred = object.deferred ?? false;
     return message;
   },
 };

@@ -2,6 +2,7 @@
 // source: recalld/v1/service.proto
 
 /* eslint-disable */
+import { GetPendingRequest, GetPendingResponse, RefineRequest, RefineResponse } from "./background.js";
 import { BackupRequest, BackupResponse } from "./backup.js";
 import {
   GetBoardRequest,
@@ -298,6 +299,24 @@ export const MemoryServiceDefinition = {
       requestStream: false,
       responseType: BackupResponse as typeof BackupResponse,
       responseStream: true,
+      options: {},
+    },
+    /** Starts a user's background work now, and can wait for it. */
+    refine: {
+      name: "Refine",
+      requestType: RefineRequest as typeof RefineRequest,
+      requestStream: false,
+      responseType: RefineResponse as typeof RefineResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Reads what background work is left and what has failed, and can wait for the rest. */
+    getPending: {
+      name: "GetPending",
+      requestType: GetPendingRequest as typeof GetPendingRequest,
+      requestStream: false,
+      responseType: GetPendingResponse as typeof GetPendingResponse,
+      responseStream: false,
       options: {},
     },
     /** Reads one memory or message. */
