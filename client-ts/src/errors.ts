@@ -44,7 +44,7 @@ export class StaleRevisionError extends RecalldError {}
 export class UnauthenticatedError extends RecalldError {}
 /** The API key lacks a right, or the daemon does not serve this host name. */
 export class PermissionDeniedError extends RecalldError {}
-/** The daemon had too much under way, and did nothing. */
+/** The daemon had too much under way, or a full disk, and did nothing. */
 export class OverloadedError extends RecalldError {}
 /** The time ran out. */
 export class DeadlineExceededError extends RecalldError {}

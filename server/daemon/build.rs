@@ -15,6 +15,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     SORTED
         .iter()
         .fold(tonic_prost_build::configure(), |builder, path| builder.btree_map(path))
+        .codec_path("crate::wire::codec::Bounded")
         .compile_well_known_types(true)
         .extern_path(".google.protobuf", "::pbjson_types")
         .extern_path(".google.protobuf.FieldMask", "crate::proto::FieldMask")

@@ -215,7 +215,7 @@ pub fn files(dir: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     for path in fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
         match path.metadata() {
             Ok(metadata) if metadata.is_dir() => found.extend(files(&path)),
-            Ok(metadata) if metadata.len() == 0 => found.push((path, Vec::new())),
+            Ok(metadata) if metadata.len() == 0 || path.ends_with("ballast") => found.push((path, Vec::new())),
             // A running daemon may remove a file at any moment.
             _ => found.extend(fs::read(&path).ok().map(|bytes| (path, bytes))),
         }

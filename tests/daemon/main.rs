@@ -8,9 +8,12 @@ mod chat_formats;
 mod cli;
 mod convert;
 mod crashes;
+mod damage;
 mod doors;
 mod eval;
 mod export;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod gateway;
 mod harness;
 #[cfg(unix)]

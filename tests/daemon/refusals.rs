@@ -225,3 +225,15 @@ fn a_pasted_megabyte_of_log_is_stored_whole_and_searched() {
     assert!(hit.contains("toner") && hit.len() < 10_000);
     assert!(column(&daemon.messages(&scope), "content") == [log]);
 }
+
+#[test]
+fn a_request_of_too_many_values_is_refused_at_both_doors_but_punctuation_in_text_is_no_value() {
+    let (daemon, scope) = (Daemon::shared(), new_scope());
+    let request = json!({"scope": scope, "ids": vec!["ab"; 510_000]});
+    let (status, refusal) = daemon.post("forget", request.clone());
+    assert!(status == 400 && refusal["message"].as_str().unwrap().contains("values"), "{refusal}");
+    assert!(daemon.grpc("forget", request).unwrap_err().message().contains("values"));
+
+    let (_, refusal) = daemon.post("forget", json!({"scope": scope, "ids": ["\",{[".repeat(300_000)]}));
+    assert_eq!(refusal["field"], "ids[0]");
+}

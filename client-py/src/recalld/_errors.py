@@ -41,7 +41,7 @@ class PermissionDeniedError(RecalldError):
 
 
 class OverloadedError(RecalldError):
-    """The daemon has too much under way, and did nothing."""
+    """The daemon has too much under way, or a full disk, and did nothing."""
 
 
 class UnavailableError(RecalldError):

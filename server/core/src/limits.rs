@@ -27,6 +27,8 @@ const MIB: usize = 1024 * KIB;
 
 /// One request, as protobuf or JSON.
 pub const REQUEST: Limit = Limit { max: 32 * MIB, unit: "bytes", fix: "send it in several calls, or use BulkIngest" };
+/// The texts, numbers, lists and objects in one request, each of which takes far more memory than bytes on the wire.
+pub const VALUES: Limit = Limit { max: 500_000, unit: "values", fix: "send it in several calls" };
 /// The text of one message. With its other fields it still fits the 4 MiB that gRPC clients accept by default.
 pub const MESSAGE: Limit = Limit { max: 4_000_000, unit: "bytes", fix: "split it into several messages" };
 /// The text of one memory.

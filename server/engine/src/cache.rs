@@ -12,7 +12,7 @@ use parking_lot::{Mutex, RwLock, RwLockUpgradableReadGuard as Upgradable};
 use recalld_core::id::Owner;
 use recalld_store::{Pseudonym, Snapshot};
 
-use crate::{Engine, draft::Draft, error::Result, holdings::Holdings, record::ACCOUNT_KEY};
+use crate::{Engine, draft::Draft, error::Result, holdings::Holdings};
 
 /// Empty until loaded, and again when it may no longer agree with the store.
 type Cell = RwLock<Option<Holdings>>;
@@ -175,9 +175,8 @@ impl Engine {
     }
 
     pub(crate) fn holdings(&self, user: Pseudonym, snapshot: Snapshot) -> Result<Holdings> {
-        let is_new = snapshot.records.first().is_none_or(|(key, _)| *key != ACCOUNT_KEY);
         let mut held = Holdings::load(snapshot, &self.fitted)?;
-        if is_new {
+        if held.account_key.is_none() {
             // Derived, so that the digests in the log of Forgets hold also for a user whom a backup does not have.
             let material = [&self.store.secret().0[..], &user.0.to_be_bytes()].concat();
             held.account.secret = blake3::derive_key("recalld account secret", &material);

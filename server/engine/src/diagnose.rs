@@ -23,6 +23,8 @@ pub struct Diagnosis {
     pub inactive_memories: usize,
     /// The items that it does not see.
     pub elsewhere: usize,
+    /// The user's records that cannot be read, in any project.
+    pub damaged_records: usize,
     /// The best hits with the cut off.
     pub hits: Vec<Hit>,
     /// The user's default cut.
@@ -51,6 +53,7 @@ impl Engine {
                     None => &mut found.messages,
                 } += 1;
             }
+            found.damaged_records = held.damage.count();
             Ok(held.account.settings.strength)
         })?;
         found.cut = default_cut(strength);
@@ -75,9 +78,16 @@ impl Engine {
         let seen = found.messages + found.active_memories + found.inactive_memories;
         let best = found.hits.first().map(|hit| hit.relevance).filter(|&relevance| relevance < found.cut);
         found.findings = [
+            (found.damaged_records > 0).then(|| {
+                format!(
+                    "Damage hides {} of this user's records. Restore a backup, or stop the daemon and run \
+                     `recalld doctor --data-dir DIR`.",
+                    found.damaged_records
+                )
+            }),
             (strength == Strength::Off)
                 .then(|| "The user's memory strength is off, so nothing is stored or recalled.".into()),
-            (seen + found.elsewhere == 0)
+            (seen + found.elsewhere + found.damaged_records == 0)
                 .then(|| "Nothing is stored for this user. Ids are matched exactly, case included.".into()),
             (seen == 0 && found.elsewhere > 0)
                 .then(|| "All of this user's items are in projects that this scope does not name.".into()),

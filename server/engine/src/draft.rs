@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::{
     agenda::{Note, Paper},
     change::Change,
+    damage::Damage,
     forget::Erasure,
     holdings::Holdings,
     index::Analysis,
@@ -45,6 +46,8 @@ pub(crate) struct Draft<'a> {
     filed: Vec<Paper>,
     /// Whether the messages that it erases have only reached their age.
     pub applies_retention: bool,
+    /// Whether the records that cannot be read are erased too.
+    pub purge: bool,
     pub changes: Vec<Change>,
     /// For the log of Forgets. Whatever erases an item must set it.
     pub erasure: Option<Erasure>,
@@ -66,6 +69,7 @@ impl<'a> Draft<'a> {
             amended: BTreeMap::new(),
             filed: Vec::new(),
             applies_retention: false,
+            purge: false,
             changes: Vec::new(),
             erasure: None,
         }
@@ -199,16 +203,20 @@ impl<'a> Draft<'a> {
     /// What to tell the store, and what to apply once it agrees. Nothing if nothing changed.
     pub fn finish(mut self, fitted: &Fitted) -> Option<(Commit, Landing)> {
         let has_papers = !(self.amended.is_empty() && self.filed.is_empty());
-        if self.items.is_empty() && self.forgotten.is_empty() && self.account.is_none() && !has_papers {
+        let purges = self.purge && self.held.damage.count() > 0;
+        if self.items.is_empty() && self.forgotten.is_empty() && self.account.is_none() && !has_papers && !purges {
             return None;
         }
         let held = self.held;
-        let mut commit = Commit { expected: held.revision, ..Commit::default() };
-        let mut landing = Landing { next_key: held.next_key, ..Landing::default() };
-        if self.account.is_some() || held.revision == Revision::default() {
+        let mut commit = Commit { expected: held.revision, purge: self.purge, ..Commit::default() };
+        let mut landing = Landing { next_key: held.next_key, purged: self.purge, ..Landing::default() };
+        commit.erase.extend(held.damage.records.iter().filter(|_| self.purge));
+        if self.account.is_some() || held.account_key.is_none() {
             let account = self.account.unwrap_or_else(|| held.account.clone());
-            commit.put.push((ACCOUNT_KEY, Record::Account(account.clone()).encode()));
-            landing.account = Some(account);
+            let unharmed = Some(ACCOUNT_KEY).filter(|key| !held.damage.records.contains(key));
+            let key = held.account_key.or(unharmed).unwrap_or_else(|| landing.take_key());
+            commit.put.push((key, Record::Account(account.clone()).encode()));
+            landing.account = Some((key, account));
         }
         let added: Vec<_> = self.added.iter().filter_map(|id| self.items.remove_entry(id)).collect();
         let mut count = held.count();
@@ -241,7 +249,8 @@ impl<'a> Draft<'a> {
             }
             landing.papers.push((key, paper));
         }
-        (commit.listed, commit.busy) = (count + work > 0, work > 0);
+        let unreadable = if self.purge { 0 } else { held.damage.count() };
+        (commit.listed, commit.busy) = (count + work + unreadable > 0, work > 0);
         Some((commit, landing))
     }
 }
@@ -249,7 +258,8 @@ impl<'a> Draft<'a> {
 /// A draft's changes, ready to apply quickly while readers wait.
 #[derive(Default)]
 pub(crate) struct Landing {
-    account: Option<Account>,
+    account: Option<(RecordKey, Account)>,
+    purged: bool,
     put: Vec<(RecordKey, Arc<Item>, Option<Analysis>)>,
     erased: Vec<ItemId>,
     forgotten: Vec<u128>,
@@ -268,8 +278,11 @@ impl Landing {
         self.put.into_iter().for_each(|(key, item, analysis)| held.put(key, item, analysis));
         held.forgotten.extend(self.forgotten);
         self.papers.into_iter().for_each(|(key, paper)| held.agenda.set(key, paper));
-        if let Some(account) = self.account {
-            held.account = account;
+        if let Some((key, account)) = self.account {
+            (held.account, held.account_key) = (account, Some(key));
+        }
+        if self.purged {
+            held.damage = Damage::default();
         }
         (held.revision, held.next_key) = (revision, self.next_key);
     }

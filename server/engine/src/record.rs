@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agenda::Paper;
 
-/// The key of a user's [`Account`]. Other records count up from 1, in the order they were stored.
+/// The key of a user's [`Account`], unless that is damaged. Others count up from 1, in the order they were stored.
 pub(crate) const ACCOUNT_KEY: u64 = 0;
 
 /// What is kept of a user apart from their items. It names nobody, and outlives a Forget of the user.

@@ -34,6 +34,10 @@ pub struct Snapshot {
     pub records: Vec<(RecordKey, Vec<u8>)>,
     /// In key order, for the records that have any.
     pub usage: Vec<(RecordKey, Usage)>,
+    /// The records that are there but cannot be read, in key order. They stay until they are erased or replaced.
+    pub damaged: Vec<RecordKey>,
+    /// How many more records, at least, should be there and cannot be found.
+    pub lost: u64,
 }
 
 /// Changes to one user that land together or not at all.
@@ -49,6 +53,8 @@ pub struct Commit {
     pub listed: bool,
     /// Whether `Store::busy` names the user afterwards. It counts only for a user who is listed.
     pub busy: bool,
+    /// Whether to erase the user's damaged and lost records too.
+    pub purge: bool,
 }
 
 /// One page of a tenant's users.
@@ -78,6 +84,9 @@ pub enum StoreError {
     /// The disk or the database failed. A commit may or may not have landed, so load again before the next.
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
+    /// There is no room for the write. Nothing was written.
+    #[error("the disk of the data directory is full, so nothing was written; free some space and send it again")]
+    Full,
     /// What is stored cannot be read.
     #[error("the store is damaged: {0}")]
     Damaged(String),
@@ -85,12 +94,13 @@ pub enum StoreError {
 
 /// Durable records, by user. The calls block, and may come from many threads at once.
 pub trait Store: Send + Sync {
-    /// Reads a user whole. It never sees half of a commit.
+    /// Reads a user whole. It never sees half of a commit, and a damaged record costs only that record.
     fn load(&self, owner: &Owner) -> Result<Snapshot, StoreError>;
 
     /// Applies a commit if the user is still at the expected revision, and gives the new one.
     ///
     /// On success the changes survive a power cut, and what was erased can no longer be read from the store's files.
+    /// A commit that erases goes on when the disk is too full for others.
     fn commit(&self, owner: &Owner, commit: Commit) -> Result<Revision, StoreError>;
 
     /// Replaces use counts, without waiting for the disk. Records that no longer exist are passed over.
@@ -108,7 +118,7 @@ pub trait Store: Send + Sync {
     /// Adds a part of another store's snapshot to a user, as one commit, whatever revision either is at.
     fn adopt(&self, holder: &Holder, part: Snapshot) -> Result<(), StoreError>;
 
-    /// Lists up to `limit` of a tenant's users.
+    /// Lists up to `limit` of a tenant's users, but for any whose id is damaged.
     fn users(&self, tenant: &TenantId, after: Option<u128>, limit: usize) -> Result<UserPage, StoreError>;
 
     /// The users of every tenant whose last commit left work to do, in no order. It reads no other user.

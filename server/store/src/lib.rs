@@ -4,9 +4,13 @@
 
 pub mod backup;
 mod contract;
+mod damage;
 mod embedded;
 mod secret;
 
 pub use contract::{Commit, Holder, RecordKey, Revision, Snapshot, Store, StoreError, Usage, UserPage, everyone};
-pub use embedded::{DataDir, OpenError, Purpose, SledStore, Successor, create_private_dir, sync_dir};
+pub use damage::{damage_met, report_damage};
+pub use embedded::{
+    Audit, DataDir, Decodes, Harm, OpenError, Purpose, SledStore, Successor, create_private_dir, sync_dir,
+};
 pub use secret::{Pseudonym, Secret};

@@ -477,6 +477,7 @@ class DiagnoseResponse(google.protobuf.message.Message):
     MIN_RELEVANCE_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
     SEPARATION_FIELD_NUMBER: builtins.int
+    DAMAGED_RECORDS_FIELD_NUMBER: builtins.int
     messages: builtins.int
     """The messages that this scope sees."""
     active_memories: builtins.int
@@ -490,6 +491,8 @@ class DiagnoseResponse(google.protobuf.message.Message):
     model: builtins.str
     separation: builtins.float
     """How often the model puts a built-in query nearer to its own answer than to another's. 0.5 is chance."""
+    damaged_records: builtins.int
+    """The user's records that cannot be read, in any project."""
     @property
     def findings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Likely causes of an empty or poor recall, in plain words."""
@@ -510,7 +513,8 @@ class DiagnoseResponse(google.protobuf.message.Message):
         min_relevance: builtins.float = ...,
         model: builtins.str = ...,
         separation: builtins.float = ...,
+        damaged_records: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["active_memories", b"active_memories", "findings", b"findings", "hits", b"hits", "inactive_memories", b"inactive_memories", "items_in_other_projects", b"items_in_other_projects", "messages", b"messages", "min_relevance", b"min_relevance", "model", b"model", "separation", b"separation"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["active_memories", b"active_memories", "damaged_records", b"damaged_records", "findings", b"findings", "hits", b"hits", "inactive_memories", b"inactive_memories", "items_in_other_projects", b"items_in_other_projects", "messages", b"messages", "min_relevance", b"min_relevance", "model", b"model", "separation", b"separation"]) -> None: ...
 
 global___DiagnoseResponse = DiagnoseResponse

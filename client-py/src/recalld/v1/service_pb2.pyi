@@ -34,7 +34,7 @@ class _ErrorReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._En
     ERROR_REASON_STORE_UNAVAILABLE: _ErrorReason.ValueType  # 5
     """UNAVAILABLE: the disk failed. The write may or may not have landed; sending it again is safe."""
     ERROR_REASON_STORE_DAMAGED: _ErrorReason.ValueType  # 6
-    """DATA_LOSS: a stored record cannot be read."""
+    """DATA_LOSS: the store's files cannot be read."""
     ERROR_REASON_MODEL_UNAVAILABLE: _ErrorReason.ValueType  # 7
     """UNAVAILABLE: a model could not be fetched or run."""
     ERROR_REASON_BAD_KEY: _ErrorReason.ValueType  # 8
@@ -45,6 +45,8 @@ class _ErrorReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._En
     """PERMISSION_DENIED: the daemon has no keys, and the request may come from a web page."""
     ERROR_REASON_OVERLOADED: _ErrorReason.ValueType  # 11
     """RESOURCE_EXHAUSTED: too much is under way. Nothing was done, so sending it again shortly is safe."""
+    ERROR_REASON_STORE_FULL: _ErrorReason.ValueType  # 12
+    """RESOURCE_EXHAUSTED: the disk is full, and nothing was written. Reads and Forget go on."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """The `reason` in an error's `google.rpc.ErrorInfo`, whose domain is `recalld`."""
@@ -61,7 +63,7 @@ ERROR_REASON_STALE_REVISION: ErrorReason.ValueType  # 4
 ERROR_REASON_STORE_UNAVAILABLE: ErrorReason.ValueType  # 5
 """UNAVAILABLE: the disk failed. The write may or may not have landed; sending it again is safe."""
 ERROR_REASON_STORE_DAMAGED: ErrorReason.ValueType  # 6
-"""DATA_LOSS: a stored record cannot be read."""
+"""DATA_LOSS: the store's files cannot be read."""
 ERROR_REASON_MODEL_UNAVAILABLE: ErrorReason.ValueType  # 7
 """UNAVAILABLE: a model could not be fetched or run."""
 ERROR_REASON_BAD_KEY: ErrorReason.ValueType  # 8
@@ -72,4 +74,6 @@ ERROR_REASON_FOREIGN_ORIGIN: ErrorReason.ValueType  # 10
 """PERMISSION_DENIED: the daemon has no keys, and the request may come from a web page."""
 ERROR_REASON_OVERLOADED: ErrorReason.ValueType  # 11
 """RESOURCE_EXHAUSTED: too much is under way. Nothing was done, so sending it again shortly is safe."""
+ERROR_REASON_STORE_FULL: ErrorReason.ValueType  # 12
+"""RESOURCE_EXHAUSTED: the disk is full, and nothing was written. Reads and Forget go on."""
 global___ErrorReason = ErrorReason

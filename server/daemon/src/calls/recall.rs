@@ -98,5 +98,6 @@ pub(super) fn diagnose(service: &Service, request: DiagnoseRequest) -> Result<Di
         min_relevance: found.cut,
         model: found.model,
         separation: found.separation,
+        damaged_records: found.damaged_records as u32,
     })
 }

@@ -3,6 +3,7 @@
 //! `serve` runs the daemon, and `key`, `restore`, `eval` and `convert` work on files alone. Every other command is a gRPC client: it
 //! reaches the daemon through `client`, and writes what it is told through `lines` and `terminal`.
 
+mod audit;
 mod change;
 mod client;
 mod config_file;
@@ -61,7 +62,7 @@ enum Command {
     Import(import::Import),
     /// Write out all that is held on a user
     Export(export::Export),
-    /// Say why a recall finds what it does, or nothing
+    /// Say why a recall finds what it does, or check a stopped store
     Doctor(recall::Doctor),
     /// Serve memory tools to an MCP client, on stdin and stdout
     Mcp(Mcp),

@@ -1,11 +1,12 @@
 //! `recall` and `doctor`.
 
-use std::io::Write;
+use std::{io::Write, path::PathBuf};
 
 use clap::Args;
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use super::{
+    audit,
     change::text,
     client::ClientFlags,
     lines,
@@ -106,12 +107,21 @@ fn moment(text: &str) -> Result<String, &'static str> {
 pub(super) struct Doctor {
     /// The query that found too little, or - to read it from stdin
     query: Vec<String>,
+    /// Check every record of the stopped store in this folder instead, and fail if any is damaged
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["query", "project", "session"])]
+    data_dir: Option<PathBuf>,
+    /// Erase what that check finds damaged, for good
+    #[arg(long, requires = "data_dir", conflicts_with = "query")]
+    drop_damaged: bool,
     #[command(flatten)]
     client: ClientFlags,
 }
 
 impl Doctor {
     pub fn run(self, out: &mut impl Write) -> anyhow::Result<()> {
+        if let Some(dir) = &self.data_dir {
+            return audit::run(out, dir, self.drop_damaged, self.client.json);
+        }
         let (query, client) = (text(&self.query)?, self.client.connect()?);
         let found = client.call(async |daemon, scope| daemon.diagnose(DiagnoseRequest { scope, query }).await)?;
         if self.client.json {

@@ -15,6 +15,7 @@ use tonic_types::StatusExt;
 use super::body;
 use crate::{
     calls::Service,
+    proto::ErrorReason,
     wire::{self, status},
 };
 
@@ -45,24 +46,26 @@ fn reply(status: StatusCode, body: &impl Serialize) -> Response {
     }
 }
 
-/// The mapping is that of `google.rpc.Code`.
+/// The mapping is that of `google.rpc.Code`, but for a full disk, which no prompt retry helps.
 pub(crate) fn error(status: &Status) -> Response {
+    let (reason, mut details) =
+        status.get_details_error_info().map(|info| (info.reason, info.metadata)).unwrap_or_default();
+    let is_full = reason == ErrorReason::StoreFull.as_str_name();
     let http = match status.code() {
         Code::InvalidArgument => StatusCode::BAD_REQUEST,
         Code::Unauthenticated => StatusCode::UNAUTHORIZED,
         Code::PermissionDenied => StatusCode::FORBIDDEN,
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::AlreadyExists | Code::Aborted => StatusCode::CONFLICT,
+        Code::ResourceExhausted if is_full => StatusCode::INSUFFICIENT_STORAGE,
         Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
         Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
     };
-    let (reason, mut details) =
-        status.get_details_error_info().map(|info| (info.reason, info.metadata)).unwrap_or_default();
     let field = details.remove("field").unwrap_or_default();
     let advice = match status.code() {
         Code::Unauthenticated => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
-        Code::ResourceExhausted => Some([(header::RETRY_AFTER, "1")]),
+        Code::ResourceExhausted if !is_full => Some([(header::RETRY_AFTER, "1")]),
         _ => None,
     };
     let body = json!({"code": status.code() as i32, "message": status.message(), "reason": reason, "field": field});

@@ -51,6 +51,11 @@ static STREAMS: LazyLock<IntGauge> = LazyLock::new(|| {
 static STREAM_EVENTS: LazyLock<IntCounterVec> =
     LazyLock::new(|| counter("recalld_stream_events_total", "RecallStreams' pushes and withdrawals.", &["event"]));
 
+static DAMAGE: LazyLock<IntGauge> = LazyLock::new(|| {
+    let help = "Damaged records that reads have passed over since the start.";
+    register_int_gauge!("recalld_damaged_records_read", help).expect(REGISTERED_ONCE)
+});
+
 /// Counts as an open stream while it is held.
 pub(crate) struct OpenStream(());
 
@@ -126,5 +131,6 @@ pub(crate) fn queued(queue: &'static str, depth: usize) {
 /// Every metric, in Prometheus's text format.
 pub(crate) fn render(load: &Load) -> Result<String, Status> {
     load.depths().into_iter().for_each(|(queue, depth)| queued(queue, depth));
+    DAMAGE.set(recalld_store::damage_met() as i64);
     TextEncoder.encode_to_string(&prometheus::gather()).map_err(|error| Status::internal(error.to_string()))
 }

@@ -35,7 +35,25 @@ pub(super) fn unpack(outer: NewMessage) -> Result<NewMessage, Invalid> {
 }
 
 fn parse(text: &[u8], whole: &str) -> Result<Value, Invalid> {
+    // A value takes two bytes at least, so most requests need no count.
+    if text.len() > 2 * limits::VALUES.max {
+        limits::VALUES.check(whole, values_in(text))?;
+    }
     serde_json::from_slice(text).map_err(|error| Invalid::new(whole, format!("is not JSON in UTF-8: {error}")))
+}
+
+/// Counts the members of every list and object, and builds none. An empty one counts as having one.
+fn values_in(json: &[u8]) -> usize {
+    let (mut values, mut in_text, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_text = !in_text,
+            b'\\' => _ = bytes.next(),
+            b',' | b'[' | b'{' if !in_text => values += 1,
+            _ => {}
+        }
+    }
+    values
 }
 
 fn typed<In: DeserializeOwned>(mut json: Value, whole: &str) -> Result<In, Invalid> {

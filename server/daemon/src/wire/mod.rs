@@ -1,6 +1,7 @@
 //! Conversions between the proto's types and the engine's. Reading a request is where it is validated.
 
 mod chat;
+pub(crate) mod codec;
 mod enums;
 pub(crate) mod export;
 pub(crate) mod import;

@@ -18,10 +18,12 @@ pub(crate) fn of(error: Error) -> Status {
         Error::IdTaken(invalid) => (ErrorReason::MessageIdTaken, Some(invalid)),
         Error::Stale(invalid) => (ErrorReason::StaleRevision, Some(invalid)),
         Error::Store(StoreError::Damaged(_)) => (ErrorReason::StoreDamaged, None),
+        Error::Store(StoreError::Full) => (ErrorReason::StoreFull, None),
         Error::Store(StoreError::Conflict | StoreError::Unavailable(_)) => (ErrorReason::StoreUnavailable, None),
         Error::Model(_) => (ErrorReason::ModelUnavailable, None),
     };
-    if invalid.is_none() {
+    // The store logs a full disk once, and a line for each call might be what keeps it full.
+    if invalid.is_none() && reason != ErrorReason::StoreFull {
         tracing::error!(%error, "a call failed");
     }
     status(reason, error.to_string(), invalid.map(|invalid| invalid.field.clone()))
@@ -52,7 +54,7 @@ fn status(reason: ErrorReason, message: String, field: Option<String>) -> Status
         ErrorReason::StoreDamaged => Code::DataLoss,
         ErrorReason::BadKey => Code::Unauthenticated,
         ErrorReason::RightMissing | ErrorReason::ForeignOrigin => Code::PermissionDenied,
-        ErrorReason::Overloaded => Code::ResourceExhausted,
+        ErrorReason::Overloaded | ErrorReason::StoreFull => Code::ResourceExhausted,
     };
     let metadata = HashMap::from_iter(field.map(|field| ("field".to_owned(), field)));
     Status::with_error_details(code, message, ErrorDetails::with_error_info(reason.as_str_name(), "recalld", metadata))

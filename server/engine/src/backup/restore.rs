@@ -18,7 +18,7 @@ use crate::{
     error::{Error, Result},
     forget::{Erasure, Marks},
     holdings::Holdings,
-    record::{ACCOUNT_KEY, Record},
+    record::Record,
 };
 
 impl Engine {
@@ -84,11 +84,10 @@ impl Engine {
 
 /// The entries that came after the snapshot, oldest first.
 fn later(snapshot: &Snapshot, entries: &[&[u8]]) -> Result<Vec<Erasure>, StoreError> {
-    let account = snapshot.records.first().filter(|(key, _)| *key == ACCOUNT_KEY);
-    let last = match account.map(|(key, bytes)| Record::decode(*key, bytes)) {
-        Some(Ok(Record::Account(account))) => Some(account.forgot_at),
+    let last = snapshot.records.iter().find_map(|(key, bytes)| match Record::decode(*key, bytes) {
+        Ok(Record::Account(account)) => Some(account.forgot_at),
         _ => None,
-    };
+    });
     let mut erasures = entries.iter().map(|bytes| Erasure::decode(bytes)).collect::<Result<Vec<_>, _>>()?;
     erasures.retain(|erasure| Some(erasure.at) > last);
     erasures.sort_by_key(|erasure| erasure.at);

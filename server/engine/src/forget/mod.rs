@@ -33,6 +33,7 @@ impl Engine {
         target::check(&scope.place, target)?;
         self.write(&scope.owner, Mode::new(dry_run), |draft| {
             let named = target::named(draft.held, &scope.place, target)?;
+            draft.purge = matches!(target, Target::Entire(Level::User));
             let session = matches!(target, Target::Entire(Level::Session)).then_some(&scope.place);
             let erasure = self.erase(draft, &named, session, Cuts::new())?;
             draft.erasure = Some(match target {

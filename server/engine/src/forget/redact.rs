@@ -81,7 +81,9 @@ fn vouch_for_neighbours(draft: &mut Draft, id: ItemId, spans: &[Range<usize>], d
     let Some(message) = draft.held.get(id).and_then(|entry| entry.item.message()) else { return };
     let stating = message.passages.iter().filter(|passage| !passage.states.is_empty());
     let going = stating.filter(|passage| spans.iter().any(|span| span.contains(&passage.span.start)));
-    for &other in going.flat_map(|passage| &passage.states).filter(|other| !doomed.contains_key(other)) {
+    // A memory whose record is damaged is still pointed at.
+    let (held, stated) = (draft.held, going.flat_map(|passage| &passage.states));
+    for &other in stated.filter(|&&other| !doomed.contains_key(&other) && held.memory(other).is_some()) {
         let memory = draft.edit_memory(other);
         memory.vouch(Witness { content: memory.content().to_owned(), origin: message.origin() });
     }

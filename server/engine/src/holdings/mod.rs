@@ -21,11 +21,12 @@ use recalld_core::{
     message::{Message, Passage},
     scope::Place,
 };
-use recalld_store::{RecordKey, Revision, Snapshot, StoreError, Usage};
+use recalld_store::{RecordKey, Revision, Snapshot, StoreError, Usage, report_damage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     agenda::Agenda,
+    damage::Damage,
     error::{Error, Result},
     index::{Analysis, Doc, Index, Indexed, RowId},
     record::{ACCOUNT_KEY, Account, Record},
@@ -65,6 +66,9 @@ pub(crate) struct Uses {
 pub(crate) struct Holdings {
     pub revision: Revision,
     pub account: Account,
+    /// `None` if the store has no account that can be read.
+    pub account_key: Option<RecordKey>,
+    pub damage: Damage,
     pub forgotten: FxHashSet<u128>,
     pub agenda: Agenda,
     pub next_key: RecordKey,
@@ -85,12 +89,16 @@ pub(crate) struct Holdings {
 
 impl Holdings {
     pub fn load(snapshot: Snapshot, fitted: &Fitted) -> Result<Self, StoreError> {
+        let last_key = snapshot.records.last().map(|(key, _)| key).max(snapshot.damaged.last());
+        let next_key = last_key.unwrap_or(&ACCOUNT_KEY) + 1;
         let mut held = Self {
             revision: snapshot.revision,
             account: Account::new()?,
             forgotten: FxHashSet::default(),
             agenda: Agenda::default(),
-            next_key: snapshot.records.last().map_or(ACCOUNT_KEY, |(key, _)| *key) + 1,
+            next_key,
+            account_key: None,
+            damage: Damage { records: snapshot.damaged, lost: snapshot.lost },
             entries: Vec::with_capacity(snapshot.records.len()),
             by_id: FxHashMap::default(),
             threads: Vec::new(),
@@ -104,8 +112,13 @@ impl Holdings {
             item_bytes: 0,
         };
         for (key, bytes) in snapshot.records {
-            match Record::decode(key, &bytes)? {
-                Record::Account(account) => held.account = account,
+            let Ok(record) = Record::decode(key, &bytes) else {
+                report_damage("records in no known format", 1);
+                held.damage.records.push(key);
+                continue;
+            };
+            match record {
+                Record::Account(account) => (held.account, held.account_key) = (account, Some(key)),
                 Record::Forgotten(digests) => held.forgotten.extend(digests),
                 Record::Paper(paper) => held.agenda.set(key, Some(paper)),
                 Record::Tokens(..) => {}

@@ -3,6 +3,7 @@
 mod board;
 mod cache;
 mod confirmation;
+mod damage;
 mod deferral;
 mod forget;
 mod forget_sources;

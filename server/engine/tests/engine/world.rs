@@ -201,6 +201,18 @@ impl World {
         self.user("ana").session("s1")
     }
 
+    pub fn records(&self, user: &User) -> Vec<(RecordKey, Vec<u8>)> {
+        self.store.load(&user.scope.owner).unwrap().records
+    }
+
+    /// Makes one of the user's records unreadable, but for its words, and starts again.
+    pub fn garble(self, name: &str, (key, record): &(RecordKey, Vec<u8>)) -> Self {
+        let owner = self.user(name).scope.owner;
+        let (expected, put) = (self.store.load(&owner).unwrap().revision, vec![(*key, record[1..].to_vec())]);
+        self.store.commit(&owner, Commit { expected, put, listed: true, ..Commit::default() }).unwrap();
+        self.restart()
+    }
+
     /// Whether any field of any of the user's stored records has `words`, in any case.
     pub fn stores(&self, user: &User, words: &str) -> bool {
         let records = self.store.load(&user.scope.owner).unwrap().records;

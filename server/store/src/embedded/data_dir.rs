@@ -13,7 +13,7 @@ use super::{
     OpenError,
     disk::Disk,
     error::damaged,
-    files::{self, CREATING, JOURNAL, KEYS, LOCK, MANIFEST, SLED},
+    files::{self, CREATING, JOURNAL, KEYS, LOCK, MANIFEST, REBUILT, SLED},
     manifest::{FORMAT, Manifest},
     successor,
     tree::SLED_LOG,
@@ -41,6 +41,17 @@ impl DataDir {
             Err(OpenError::Damaged { .. }) => Ok(None),
             found => found,
         })
+    }
+
+    /// As `lock`, for a folder that must hold a store already.
+    pub(super) fn lock_existing(path: &Path) -> Result<(Self, Manifest), OpenError> {
+        let none = || OpenError::NoStore { path: path.to_owned() };
+        if ![MANIFEST, KEYS, SLED].iter().any(|name| path.join(name).exists()) {
+            return Err(none());
+        }
+        let dir = Self::lock(path)?;
+        let manifest = dir.manifest.clone().ok_or_else(none)?;
+        Ok((dir, manifest))
     }
 
     fn claim(path: &Path, inspect: fn(&Path) -> Result<Option<Manifest>, OpenError>) -> Result<Self, OpenError> {
@@ -116,7 +127,8 @@ fn inspect(dir: &Path) -> Result<Option<Manifest>, OpenError> {
     };
     let manifest = Manifest::read(dir)?;
     if manifest.is_some() {
-        for name in [KEYS, SLED_LOG] {
+        // Amid a swap, a part may be in either folder.
+        for name in [KEYS, SLED_LOG].into_iter().filter(|name| !dir.join(REBUILT).join(name).exists()) {
             if size(name)?.unwrap_or(0) == 0 {
                 return Err(failed(damaged(format!("{name} is missing or empty"))));
             }

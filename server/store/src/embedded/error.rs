@@ -55,6 +55,18 @@ pub enum OpenError {
         /// Which part, and what is wrong with it.
         problem: String,
     },
+    /// A check needs a temporary copy of sled's file.
+    #[error("cannot copy the store's file to the temporary folder: {problem}; set TMPDIR to one with room for it")]
+    NoScratch {
+        /// The operating system's reason.
+        problem: String,
+    },
+    /// The folder was expected to hold a store.
+    #[error("there is no store in {path}; give the --data-dir that the daemon was started with")]
+    NoStore {
+        /// The folder.
+        path: PathBuf,
+    },
     /// The operating system refused a read or a write.
     #[error(
         "cannot use the data directory {path}: {problem}; check that it is a folder that this account can write to, \
@@ -74,6 +86,7 @@ impl OpenError {
         match error {
             StoreError::Damaged(problem) => Self::Damaged { path, problem },
             StoreError::Unavailable(problem) => Self::Unusable { path, problem },
+            StoreError::Full => Self::Unusable { path, problem: "the disk is full".into() },
             StoreError::Conflict => Self::InUse { path },
         }
     }
@@ -85,14 +98,18 @@ pub(super) fn damaged(problem: impl Into<String>) -> StoreError {
 
 impl From<io::Error> for StoreError {
     fn from(error: io::Error) -> Self {
-        Self::Unavailable(error.to_string())
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::Full,
+            _ => Self::Unavailable(error.to_string()),
+        }
     }
 }
 
 impl From<sled::Error> for StoreError {
     fn from(error: sled::Error) -> Self {
         match error {
-            sled::Error::Io(error) => error.into(),
+            // A damaged length can lead past the end of the file.
+            sled::Error::Io(error) if error.kind() != io::ErrorKind::UnexpectedEof => error.into(),
             other => damaged(format!("sled cannot read its files ({other})")),
         }
     }

@@ -14,6 +14,13 @@ pub const KEYS: &str = "keys";
 pub const SLED: &str = "sled";
 pub const JOURNAL: &str = "journal";
 pub const JOURNAL_DRAFT: &str = "journal.draft";
+pub const BALLAST: &str = "ballast";
+/// The folder of a copy of `SLED` and `KEYS` that is being made, and its name once it is whole.
+pub const REBUILDING: &str = "rebuilding";
+pub const REBUILT: &str = "rebuilt";
+/// Within that folder, what the copy lacks because it could not be read. It ends up under a name with `DAMAGED`.
+pub const ASIDE: &str = "aside";
+pub const DAMAGED: &str = "damaged-";
 
 /// Creates a folder and its parents, for their owner alone. On Windows they inherit their parent's access.
 ///

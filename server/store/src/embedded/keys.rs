@@ -3,7 +3,12 @@
 //! The file is the store's id and a count of commits, then fixed slots that are overwritten in place. Each holds a key
 //! and its checksum, or zeroes. A sealed record names its slot, and cannot be read once that has been overwritten.
 
-use std::{fs::File, io, path::Path};
+use std::{
+    collections::HashSet,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
 
 use aes_gcm::{AeadInOut, Aes256Gcm, KeyInit, Nonce};
 
@@ -58,10 +63,14 @@ impl KeyFile {
 
     pub fn open(dir: &Path, id: StoreId) -> Result<Self, StoreError> {
         let file = Self(files::private().open(dir.join(KEYS))?);
-        if file.read(0)? != id {
+        if file.id()? != id {
             return Err(damaged(format!("{KEYS} does not belong with the manifest")));
         }
         Ok(file)
+    }
+
+    pub fn id(&self) -> Result<StoreId, StoreError> {
+        self.read(0)
     }
 
     /// A number of commits that the tree is known to have reached.
@@ -76,7 +85,7 @@ impl KeyFile {
 
     /// Destroys every slot from `end` on. The file must reach that far.
     pub fn truncate(&self, end: Slot) -> Result<(), StoreError> {
-        let slots = self.0.metadata()?.len().saturating_sub(HEADER_BYTES) / SLOT_BYTES as u64;
+        let slots = self.slots()?;
         if slots < end {
             return Err(cut_short());
         }
@@ -116,6 +125,35 @@ impl KeyFile {
         self.overwrite(slots, |_, _| {})
     }
 
+    /// Writes a key file in `dir` whose slots have the keys of these, in order. A damaged key stays damaged.
+    pub fn copy_renumbered(&self, dir: &Path, slots: &[Option<Slot>]) -> Result<(), StoreError> {
+        let (header, end): ([u8; HEADER_BYTES as usize], _) = (self.read(0)?, self.slots()?);
+        Ok(files::write_synced(&dir.join(KEYS), |file| {
+            file.write_all(&header)?;
+            for (new, old) in (0..).zip(slots) {
+                let mut stored = [0; SLOT_BYTES];
+                if let Some(old) = old.filter(|&old| old < end) {
+                    self.0.read_exact_at(&mut stored, offset(old))?;
+                    let key = std::array::from_fn(|index| stored[index]);
+                    let change = checksum(old, &key).into_iter().zip(checksum(new, &key));
+                    stored[KEY_BYTES..].iter_mut().zip(change).for_each(|(byte, (old, new))| *byte ^= old ^ new);
+                }
+                file.write_all(&stored)?;
+            }
+            Ok(())
+        })?)
+    }
+
+    /// Writes a copy of the file in `dir`, with zeroes in these slots.
+    pub fn copy_without(&self, dir: &Path, slots: HashSet<Slot>) -> Result<(), StoreError> {
+        let kept = (0..self.slots()?).map(|slot| (!slots.contains(&slot)).then_some(slot));
+        self.copy_renumbered(dir, &Vec::from_iter(kept))
+    }
+
+    pub fn slots(&self) -> io::Result<Slot> {
+        Ok(self.0.metadata()?.len().saturating_sub(HEADER_BYTES) / SLOT_BYTES as u64)
+    }
+
     /// Writes each run of neighbouring slots at once. `fill` gets an index into `slots`, and that slot's zeroed bytes.
     fn overwrite(&self, slots: &[Slot], fill: impl Fn(usize, &mut [u8; SLOT_BYTES])) -> io::Result<()> {
         if slots.is_empty() {
@@ -139,6 +177,13 @@ impl KeyFile {
             Err(error) => Err(error.into()),
         }
     }
+}
+
+/// Overwrites a folder's key file, if it has one. Deleting it would leave its keys where no later Forget can reach.
+pub fn destroy(dir: &Path) -> io::Result<()> {
+    let Some(mut file) = files::if_present(files::private().open(dir.join(KEYS)))? else { return Ok(()) };
+    io::copy(&mut io::repeat(0).take(file.metadata()?.len()), &mut file)?;
+    file.sync_data()
 }
 
 fn cut_short() -> StoreError {

@@ -19,6 +19,9 @@ const BUSY: u8 = 5;
 /// The part number under which a record's usage lies, after all of its parts.
 pub const USAGE_PART: u32 = u32::MAX;
 
+/// Parts the tenant from the user in a listing, which fits in one value. UTF-8 never has this byte.
+pub const BETWEEN_NAMES: u8 = 0xff;
+
 /// Ties the manifest, the key file and the tree together, so that a mixture of two stores is noticed.
 pub type StoreId = [u8; 32];
 
@@ -26,7 +29,7 @@ pub type StoreId = [u8; 32];
 pub struct TenantHash(pub u128);
 
 /// Stands for a user and their tenant.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct UserHash(pub u128);
 
 impl Secret {
@@ -81,6 +84,25 @@ impl UserHash {
     pub fn record(self, record: RecordKey) -> Vec<u8> {
         [&[USERS][..], &self.0.to_be_bytes(), &record.to_be_bytes()].concat()
     }
+}
+
+/// Whether an entry is about the store itself, and not about any user.
+pub fn is_bookkeeping(key: &[u8]) -> bool {
+    key.first().is_some_and(|&kind| kind <= SPARES)
+}
+
+pub fn is_listing(key: &[u8]) -> bool {
+    key.first() == Some(&LISTING)
+}
+
+/// Whether an entry is a user's head, or belongs to one of their records.
+pub fn is_users(key: &[u8]) -> bool {
+    key.first() == Some(&USERS)
+}
+
+/// Whether an entry's value starts with a slot's number. A rebuild destroys the key of any that this leaves out.
+pub fn is_sealed(key: &[u8]) -> bool {
+    is_listing(key) || (is_users(key) && key.len() == 1 + size_of::<UserHash>() + size_of::<RecordKey>())
 }
 
 /// The key of one of a record's entries. Part 0 is the prefix itself.

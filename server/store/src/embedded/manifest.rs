@@ -15,7 +15,7 @@ use crate::Secret;
 /// The format that this version writes, and the newest that it reads.
 pub const FORMAT: u64 = 1;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u64,
     pub model: ModelIdentity,

@@ -34,18 +34,38 @@ pub struct Spares {
 }
 
 impl Spares {
-    /// The ledger of a new store.
-    pub fn first_ledger() -> Change {
-        Self::default().ledger()
+    /// The ledger and the stack of a new tree, in which the slots below `high_water` are used but for `unused`.
+    pub fn first_changes(high_water: Slot, unused: &[Slot], commits: u64) -> Vec<Change> {
+        Self { high_water, commits, ..Self::default() }.save(unused)
+    }
+
+    pub fn commits_in(ledger: &[u8]) -> Option<u64> {
+        layout::decode(ledger).ok().map(|[_, _, commits]| commits)
+    }
+
+    pub fn commits(&self) -> u64 {
+        self.commits
+    }
+
+    /// Refuses a tree that has gone back in time.
+    pub fn check(tree: &Tree, keys: &KeyFile) -> Result<(), StoreError> {
+        let commits = tree.get(LEDGER)?.and_then(|ledger| Self::commits_in(&ledger)).ok_or_else(malformed)?;
+        // sled silently drops all that follows a damaged place in its log. A sweep would destroy those records' keys.
+        match keys.commits()?.saturating_sub(commits) {
+            0 => Ok(()),
+            lost => Err(damaged(format!("sled has lost its latest commits ({lost} or more)"))),
+        }
+    }
+
+    /// Whether a slot has ever been handed out. A damaged record may name any number.
+    pub fn has_issued(&self, slot: Slot) -> bool {
+        slot < self.high_water
     }
 
     /// Reads the top of the stack, and destroys every key that no record uses.
     pub fn sweep(tree: &Tree, keys: &KeyFile) -> Result<Self, StoreError> {
+        Self::check(tree, keys)?;
         let [high_water, zeroed_pages, commits] = layout::decode(&tree.get(LEDGER)?.ok_or_else(malformed)?)?;
-        // sled silently drops all that follows a damaged place in its log. A sweep would destroy those records' keys.
-        if let lost @ 1.. = keys.commits()?.saturating_sub(commits) {
-            return Err(damaged(format!("sled has lost its latest commits ({lost} or more)")));
-        }
         keys.truncate(high_water)?;
         let mut spares = Self { high_water, zeroed_pages, commits, saved_pages: zeroed_pages, ..Self::default() };
         let mut loose = Vec::new();

@@ -4,8 +4,7 @@
 //! in steps that can be repeated. The directory itself is never renamed, since it may be a mount point.
 
 use std::{
-    fs,
-    io::{self, Read},
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -14,6 +13,7 @@ use recalld_core::model::ModelIdentity;
 use super::{
     DataDir, OpenError, SledStore,
     files::{self, CREATING, JOURNAL, JOURNAL_DRAFT, KEYS, MANIFEST, SLED},
+    keys, swap,
 };
 use crate::Secret;
 
@@ -88,13 +88,16 @@ pub(super) fn move_in(dir: &Path) -> io::Result<()> {
     for name in [JOURNAL, JOURNAL_DRAFT, CREATING] {
         files::if_present(fs::remove_file(dir.join(name)))?;
     }
+    swap::destroy_leftovers(dir)?;
+    swap::complete(&ready)?;
+    swap::destroy_leftovers(&ready)?;
     for purpose in [Purpose::Restore, Purpose::Reembedding] {
         erase_folder(dir, purpose.folder())?;
     }
     for name in [KEYS, SLED, MANIFEST] {
         if ready.join(name).try_exists()? {
             match name {
-                KEYS => overwrite(&dir.join(KEYS))?,
+                KEYS => keys::destroy(dir)?,
                 SLED => drop(files::if_present(fs::remove_dir_all(dir.join(SLED)))?),
                 _ => {}
             }
@@ -110,16 +113,10 @@ pub(super) fn move_in(dir: &Path) -> io::Result<()> {
 fn erase_folder(dir: &Path, folder: &str) -> io::Result<()> {
     let path = dir.join(folder);
     if path.try_exists()? {
-        overwrite(&path.join(KEYS))?;
+        swap::destroy_leftovers(&path)?;
+        keys::destroy(&path)?;
         fs::remove_dir_all(path)?;
         files::sync_dir(dir)?;
     }
     Ok(())
-}
-
-/// A key file that was only deleted would stay on the disk, beyond the reach of any later Forget.
-fn overwrite(keys: &Path) -> io::Result<()> {
-    let Some(mut file) = files::if_present(files::private().open(keys))? else { return Ok(()) };
-    io::copy(&mut io::repeat(0).take(file.metadata()?.len()), &mut file)?;
-    file.sync_data()
 }

@@ -1,19 +1,26 @@
 //! sled's one tree, with the remedies that version 0.34.7 needs to survive kills, power cuts and I/O errors.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File, TryLockError},
     io,
-    ops::RangeBounds,
+    ops::Bound,
     path::{Path, PathBuf},
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, RecvTimeoutError},
+    },
     thread,
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use sled::IVec;
 
 use super::{
     files::{self, SLED},
     journal,
+    tail::Tail,
 };
 use crate::StoreError;
 
@@ -26,12 +33,15 @@ pub const MAX_VALUE: usize = 2048;
 
 /// The engine keeps the users that are in use, so this need hold little more than the index pages.
 const CACHE_BYTES: u64 = 4 << 20;
-/// Bounds what scans keep in memory beyond the cache's size, at 16,384 times this.
-const BYTES_PER_ACCESS: usize = 512;
 /// The most changes in one sled batch, and between two syncs of a journalled write.
-const STEP: usize = 1024;
+pub const STEP: usize = 1024;
 /// How long the threads of a sled that was just closed may take to let go of its file.
 const RELEASE_TIME: Duration = Duration::from_secs(10);
+
+/// How long to wait for another thread before checking whether sled has left it asleep.
+pub const PATIENCE: Duration = Duration::from_millis(100);
+
+pub type Bounds = (Bound<Vec<u8>>, Bound<Vec<u8>>);
 
 /// A key and its new value, or `None` to remove it. Of two changes to one key, the later holds.
 pub type Change = (Vec<u8>, Option<Vec<u8>>);
@@ -40,7 +50,11 @@ pub struct Tree {
     db: sled::Db,
     /// A second handle on sled's file. On Linux its own flush uses `sync_file_range`, which a power cut undoes.
     log: File,
+    /// Whether its log is damaged where it would go on. It must be rebuilt, and not written to.
+    pub is_salvage: bool,
     dir: PathBuf,
+    noted: Mutex<Option<BTreeSet<Vec<u8>>>>,
+    torn: AtomicBool,
 }
 
 impl Tree {
@@ -65,9 +79,12 @@ impl Tree {
         }
         // After a kill, sled's new snapshot would otherwise describe writes that are only in the system's cache.
         log.sync_data()?;
-        let db = sled::Config::new().path(dir.join(SLED)).cache_capacity(CACHE_BYTES).flush_every_ms(None).open()?;
+        let (db, is_salvage) = Tail::read(&dir.join(SLED), &log)?.open(&log, || {
+            await_release(&log)?;
+            sled::Config::new().path(dir.join(SLED)).cache_capacity(CACHE_BYTES).flush_every_ms(None).open()
+        })?;
         files::sync_dir(&dir.join(SLED))?;
-        Ok(Self { db, log, dir: dir.to_owned() })
+        Ok(Self { db, log, is_salvage, dir: dir.to_owned(), noted: Mutex::default(), torn: AtomicBool::new(false) })
     }
 
     /// Completes a large commit that was interrupted.
@@ -76,35 +93,23 @@ impl Tree {
     }
 
     pub fn get(&self, key: &[u8]) -> Result<Option<IVec>, StoreError> {
-        Ok(self.db.get(key)?)
+        self.checked(self.db.get(key))
     }
 
-    /// The entries in a range, in key order.
-    pub fn range(&self, keys: impl RangeBounds<Vec<u8>>) -> impl Iterator<Item = Result<(IVec, IVec), StoreError>> {
-        self.db.range(keys).map(|entry| {
-            let (key, value) = entry?;
-            // Each of the cache's 256 shards evicts only at every 64th access, and a scan counts as one for a whole
-            // page. Without these reads, up to 16,384 pages would stay in memory, whatever the cache's size.
-            for _ in 0..value.len().div_ceil(BYTES_PER_ACCESS) {
-                self.db.get(&key)?;
-            }
-            Ok((key, value))
-        })
-    }
-
-    /// The entries under a prefix, for a caller who goes on to change them.
-    pub fn prefixed(&self, prefix: &[u8]) -> sled::Iter {
-        self.db.scan_prefix(prefix)
+    /// The entries in a range, up to the first error, for a caller who goes on to change them. `range` is for readers.
+    pub fn entries(&self, keys: Bounds) -> impl Iterator<Item = Result<(IVec, IVec), StoreError>> + use<'_> {
+        self.db.range(keys).map(|entry| self.checked(entry))
     }
 
     /// Sets one value, which becomes durable with the next commit or when the tree is dropped.
     pub fn set_lazily(&self, key: Vec<u8>, value: Vec<u8>) -> Result<(), StoreError> {
-        self.db.insert(key, value)?;
-        Ok(())
+        self.noted.lock().iter_mut().for_each(|noted| noted.extend([key.clone()]));
+        self.checked(self.db.insert(key, value)).map(drop)
     }
 
     /// Applies changes durably, all or none across a crash. Readers may see them early. One thread calls it at a time.
     pub fn commit(&self, changes: Vec<Change>) -> Result<(), StoreError> {
+        self.noted.lock().iter_mut().for_each(|noted| noted.extend(changes.iter().map(|(key, _)| key.clone())));
         if changes.len() > STEP {
             journal::write(&self.dir, &changes)?;
             return self.apply_journalled(changes);
@@ -116,8 +121,55 @@ impl Tree {
                 None => batch.remove(key),
             }
         }
-        self.db.apply_batch(batch)?;
+        self.checked(self.db.apply_batch(batch))?;
         self.sync()
+    }
+
+    /// Applies changes durably, but not atomically. `outdated` is given each entry that they replace or remove.
+    pub fn apply(&self, changes: Vec<Change>, mut outdated: impl FnMut(&[u8], &[u8])) -> Result<(), StoreError> {
+        for (left, (key, value)) in (0..changes.len()).rev().zip(changes) {
+            let old = match value {
+                Some(value) => self.db.insert(&key, value),
+                None => self.db.remove(&key),
+            };
+            self.checked(old)?.iter().for_each(|old| outdated(&key, old));
+            if left % STEP == 0 {
+                self.sync()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts to note the keys that are changed.
+    pub fn note_changes(&self) {
+        *self.noted.lock() = Some(BTreeSet::new());
+    }
+
+    /// Stops noting, and gives the keys, unless it had not started.
+    pub fn take_noted(&self) -> Option<BTreeSet<Vec<u8>>> {
+        self.noted.lock().take()
+    }
+
+    /// Whether sled has met a page that it cannot read.
+    pub fn is_torn(&self) -> bool {
+        self.torn.load(Ordering::SeqCst)
+    }
+
+    pub fn set_torn(&self, torn: bool) {
+        self.torn.store(torn, Ordering::SeqCst);
+    }
+
+    /// Runs writes for which no other thread is waiting, and would thus call `wake_if_failed`.
+    pub fn watched<T>(&self, writes: impl FnOnce() -> T) -> T {
+        thread::scope(|scope| {
+            let (_running, ended) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                while ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                    self.wake_if_failed();
+                }
+            });
+            writes()
+        })
     }
 
     /// When one of sled's own threads fails to write, it may not wake those who wait for it. Another flush does.
@@ -129,19 +181,19 @@ impl Tree {
     }
 
     fn apply_journalled(&self, changes: Vec<Change>) -> Result<(), StoreError> {
-        for (left, (key, value)) in (0..changes.len()).rev().zip(changes) {
-            match value {
-                Some(value) => self.db.insert(key, value)?,
-                None => self.db.remove(key)?,
-            };
-            if left % STEP == 0 {
-                self.sync()?;
-            }
-        }
+        self.apply(changes, |_, _| {})?;
         Ok(journal::remove(&self.dir)?)
     }
 
-    fn sync(&self) -> Result<(), StoreError> {
+    fn checked<T>(&self, result: sled::Result<T>) -> Result<T, StoreError> {
+        let result = result.map_err(StoreError::from);
+        if matches!(result, Err(StoreError::Damaged(_))) {
+            self.set_torn(true);
+        }
+        result
+    }
+
+    pub fn sync(&self) -> Result<(), StoreError> {
         self.db.flush()?;
         Ok(self.log.sync_data()?)
     }

@@ -55,7 +55,7 @@ fn a_stale_commit_conflicts_and_writes_nothing(open: Open) {
     for expected in [Revision::default(), Revision { epoch: !revision.epoch, ..revision }] {
         assert!(matches!(store.commit(&ana, Commit { expected, ..erase([1]) }), Err(StoreError::Conflict)));
     }
-    assert_eq!(store.load(&ana).unwrap(), Snapshot { revision, records: records([1], 9), usage: vec![] });
+    assert_eq!(store.load(&ana).unwrap(), Snapshot { revision, records: records([1], 9), ..Snapshot::default() });
 }
 
 fn a_revision_outlives_the_records(open: Open) {
@@ -183,7 +183,7 @@ struct ModelUser {
 impl ModelUser {
     fn snapshot(&self) -> Snapshot {
         let (records, usage) = (Vec::from_iter(self.records.clone()), Vec::from_iter(self.usage.clone()));
-        Snapshot { revision: self.revision, records, usage }
+        Snapshot { revision: self.revision, records, usage, ..Snapshot::default() }
     }
 
     /// Makes a random commit, now and then of thousands of records, and applies it to the model.

@@ -14,8 +14,8 @@ use recalld_store::{Commit, Revision, Store, StoreError};
 
 use crate::fixture::{Records, bytes, commit, open, owner, put, records};
 
-const CHILD_DIR: &str = "RECALLD_STORE_TEST_DIR";
-const USERS: [&str; 2] = ["ana", "bo"];
+pub const CHILD_DIR: &str = "RECALLD_STORE_TEST_DIR";
+pub const USERS: [&str; 2] = ["ana", "bo"];
 
 /// Runs one test of this module again, after the shell commands in `setup`, with `CHILD_DIR` set.
 fn spawn(test: &str, dir: &Path, setup: &str) -> (Child, Lines<BufReader<ChildStdout>>) {
@@ -32,29 +32,32 @@ fn spawn(test: &str, dir: &Path, setup: &str) -> (Child, Lines<BufReader<ChildSt
 }
 
 /// All of a user's records at a revision. Every fourth revision is large enough for the journal.
-fn records_at(number: u64) -> Records {
-    let (count, length) = if number % 4 == 3 { (1200, 20) } else { (number.min(5), 3000) };
+pub fn records_at(number: u64) -> Records {
+    let (count, length) = if number % 4 == 3 { (1200, 20) } else { (number.min(5), [3000, 1000][number as usize % 2]) };
     (number..number + count).map(|key| (key, bytes(key ^ (number << 20), length))).collect()
+}
+
+/// Takes a user from one revision's records to the next's.
+pub fn advance(store: &dyn Store, user: &str, expected: Revision) -> Revision {
+    let (old, new) = (records_at(expected.number), records_at(expected.number + 1));
+    let erase = old.iter().map(|(key, _)| *key).filter(|key| !(new[0].0..=new[new.len() - 1].0).contains(key));
+    store.commit(&owner(user), Commit { expected, erase: erase.collect(), ..put(new) }).unwrap()
 }
 
 fn write_until_killed(dir: &Path) {
     println!("opening");
-    let store = open(dir);
+    let store = &open(dir);
     thread::scope(|scope| {
         for user in USERS {
-            let store = &store;
             scope.spawn(move || {
-                let mut expected = store.load(&owner(user)).unwrap().revision;
+                let mut revision = store.load(&owner(user)).unwrap().revision;
                 for _ in 0..1000 {
-                    let (old, new) = (records_at(expected.number), records_at(expected.number + 1));
-                    let erase =
-                        old.iter().map(|(key, _)| *key).filter(|key| !(new[0].0..=new[new.len() - 1].0).contains(key));
-                    let erase = erase.collect();
-                    expected = store.commit(&owner(user), Commit { expected, erase, ..put(new) }).unwrap();
-                    println!("{user} {}", expected.number);
+                    revision = advance(store, user, revision);
+                    println!("{user} {}", revision.number);
                 }
             });
         }
+        (0..1000).for_each(|_| store.compact().unwrap());
     });
 }
 
@@ -70,8 +73,8 @@ fn a_kill_at_any_moment_loses_nothing_acknowledged() {
         for round in 0..6 {
             let (mut child, mut lines) = spawn("a_kill_at_any_moment_loses_nothing_acknowledged", dir.path(), "");
             assert!(lines.any(|line| line.unwrap() == "opening"));
-            // Even rounds aim at creation and opening, and odd ones at writing.
-            let commits = if round % 2 == 0 { 0 } else { random.usize(1..8) };
+            // Even rounds aim at creation and opening, and odd ones at writing and rebuilding.
+            let commits = if round % 2 == 0 { 0 } else { random.usize(1..16) };
             let mut said = Vec::from_iter(lines.by_ref().take(commits));
             thread::sleep(Duration::from_micros(random.u64(..15_000)));
             assert!(child.try_wait().unwrap().is_none(), "the child failed by itself");

@@ -8,17 +8,17 @@ use aes_gcm::{
 };
 use recalld_store::{Commit, Store};
 
-use crate::fixture::{KEYS_HEADER, commit, erase, files, open, owner, owner_in, put, records};
+use crate::fixture::{KEYS_HEADER, commit, erase, files, is_in_a_file, open, owner, owner_in, put, records, slots};
 
 /// A record as someone who had copied it out of sled would hold it.
-struct Sealed {
-    place: Vec<u8>,
-    value: Vec<u8>,
+pub struct Sealed {
+    pub place: Vec<u8>,
+    pub value: Vec<u8>,
 }
 
 impl Sealed {
     /// Every sealed record of one part in a closed store, in key order: users' ids, then records.
-    fn all_in(dir: &Path) -> Vec<Self> {
+    pub fn all_in(dir: &Path) -> Vec<Self> {
         // A copy, because sled writes as it opens and may be slow to release its lock.
         let copy = tempfile::tempdir().unwrap();
         for (path, content) in files(&dir.join("sled")) {
@@ -29,23 +29,15 @@ impl Sealed {
         entries.map(|(place, value)| Self { place: place.to_vec(), value: value.to_vec() }).collect()
     }
 
-    fn open_with(&self, key: &[u8]) -> Option<Vec<u8>> {
+    pub fn open_with(&self, key: &[u8]) -> Option<Vec<u8>> {
         let payload = Payload { msg: &self.value[8..], aad: &self.place };
         Aes256Gcm::new_from_slice(key).unwrap().decrypt(&Nonce::default(), payload).ok()
     }
 
     /// Tries every slot, and gives the key that opens it.
-    fn key_in(&self, dir: &Path) -> Option<Vec<u8>> {
+    pub fn key_in(&self, dir: &Path) -> Option<Vec<u8>> {
         slots(dir).into_iter().find(|key| self.open_with(key).is_some())
     }
-}
-
-fn slots(dir: &Path) -> Vec<Vec<u8>> {
-    fs::read(dir.join("keys")).unwrap()[KEYS_HEADER..].chunks(36).map(|slot| slot[..32].to_vec()).collect()
-}
-
-fn is_in_a_file(dir: &Path, needle: &[u8]) -> bool {
-    files(dir).values().any(|content| content.windows(needle.len()).any(|window| window == needle))
 }
 
 /// Writes a user's id and three records, and destroys all but the last record with `destroy`.
@@ -77,6 +69,18 @@ fn no_key_opens_an_erased_or_replaced_record_or_an_unlisted_id() {
         drop(store);
         assert_eq!(slots(dir), at_return, "the keys must be gone when the commit returns");
     });
+}
+
+#[test]
+fn no_key_opens_a_record_that_was_erased_before_or_after_a_rebuild() {
+    for rebuilds_first in [false, true] {
+        only_the_kept_record_opens_after(|dir, change| {
+            let store = open(dir);
+            rebuilds_first.then(|| store.compact().unwrap());
+            commit(&store, &owner("ana"), change);
+            (!rebuilds_first).then(|| store.compact().unwrap());
+        });
+    }
 }
 
 #[test]

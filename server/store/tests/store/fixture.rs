@@ -11,6 +11,7 @@ use recalld_core::{
     model::ModelIdentity,
 };
 use recalld_store::{Commit, DataDir, OpenError, RecordKey, Revision, SledStore, Store};
+use tempfile::TempDir;
 
 /// The bytes of the key file before its first slot.
 pub const KEYS_HEADER: usize = 40;
@@ -61,13 +62,32 @@ pub fn erase(keys: impl IntoIterator<Item = RecordKey>) -> Commit {
     Commit { erase: Vec::from_iter(keys), listed: true, ..Commit::default() }
 }
 
-/// The content of every file under a folder.
+pub fn copy_of(dir: &Path) -> TempDir {
+    let copy = tempfile::tempdir().unwrap();
+    for (path, content) in files(dir) {
+        let path = copy.path().join(path.strip_prefix(dir).unwrap());
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+    copy
+}
+
+/// The keys in a folder's key file, by slot.
+pub fn slots(dir: &Path) -> Vec<Vec<u8>> {
+    fs::read(dir.join("keys")).unwrap()[KEYS_HEADER..].chunks(36).map(|slot| slot[..32].to_vec()).collect()
+}
+
+pub fn is_in_a_file(dir: &Path, needle: &[u8]) -> bool {
+    files(dir).values().any(|content| content.windows(needle.len()).any(|window| window == needle))
+}
+
+/// The content of every file under a folder, but for the ballast, which has none.
 pub fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let mut found = BTreeMap::new();
     for path in fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
         if path.is_dir() {
             found.extend(files(&path));
-        } else {
+        } else if !path.ends_with("ballast") {
             // Windows refuses to read a locked file, even an empty one.
             let empty = path.metadata().unwrap().len() == 0;
             found.insert(path.clone(), if empty { Vec::new() } else { fs::read(&path).unwrap() });

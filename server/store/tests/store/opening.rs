@@ -6,7 +6,7 @@ use recalld_core::model::ModelIdentity;
 use recalld_store::{Commit, DataDir, OpenError, SledStore, Store, StoreError};
 use tempfile::TempDir;
 
-use crate::fixture::{KEYS_HEADER, commit, erase, files, model, open, owner, put, records, try_open};
+use crate::fixture::{commit, copy_of, files, model, open, owner, put, records, try_open};
 
 fn written() -> TempDir {
     let dir = tempfile::tempdir().unwrap();
@@ -92,7 +92,10 @@ fn a_short_key_file_or_a_foreign_or_shortened_tree_is_refused_without_a_sweep() 
     refused(other.path(), "does not belong");
 
     let dir = written();
-    commit(&open(dir.path()), &owner("ana"), put(records([3], 100_000)));
+    let store = open(dir.path());
+    commit(&store, &owner("ana"), put(records([3], 100_000)));
+    // As a kill leaves it, with no snapshot of the last commit.
+    let dir = copy_of(dir.path());
     let mut log = fs::read(dir.path().join("sled/db")).unwrap();
     log[50_000] ^= 1;
     fs::write(dir.path().join("sled/db"), log).unwrap();
@@ -104,22 +107,6 @@ fn a_file_in_place_of_the_folder_is_refused() {
     let dir = tempfile::tempdir().unwrap();
     fs::write(dir.path().join("notes"), "mine").unwrap();
     assert!(refusal(dir.path(), |dir| try_open(&dir.join("notes"))).contains("cannot use"));
-}
-
-#[test]
-fn a_damaged_key_fails_its_own_user_who_can_still_be_erased() {
-    let (dir, ana) = (written(), owner("ana"));
-    commit(&open(dir.path()), &owner("bo"), put(records([0], 9)));
-    let revision = open(dir.path()).load(&ana).unwrap().revision;
-    let mut keys = fs::read(dir.path().join("keys")).unwrap();
-    keys[KEYS_HEADER] ^= 1;
-    fs::write(dir.path().join("keys"), keys).unwrap();
-
-    let store = open(dir.path());
-    assert!(matches!(store.load(&ana), Err(StoreError::Damaged(_))));
-    assert_eq!(store.load(&owner("bo")).unwrap().records, records([0], 9));
-    store.commit(&ana, Commit { expected: revision, ..erase([0]) }).unwrap();
-    assert_eq!(store.load(&ana).unwrap().records, records(1..3, 9));
 }
 
 #[test]

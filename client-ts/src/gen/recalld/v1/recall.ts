@@ -347,6 +347,8 @@ export interface DiagnoseResponse {
   model: string;
   /** How often the model puts a built-in query nearer to its own answer than to another's. 0.5 is chance. */
   separation: number;
+  /** The user's records that cannot be read, in any project. */
+  damagedRecords: number;
 }
 
 function createBaseRecallRequest(): RecallRequest {
@@ -1523,6 +1525,7 @@ function createBaseDiagnoseResponse(): DiagnoseResponse {
     minRelevance: 0,
     model: "",
     separation: 0,
+    damagedRecords: 0,
   };
 }
 
@@ -1554,6 +1557,9 @@ export const DiagnoseResponse: MessageFns<DiagnoseResponse> = {
     }
     if (message.separation !== 0) {
       writer.uint32(77).float(message.separation);
+    }
+    if (message.damagedRecords !== 0) {
+      writer.uint32(80).uint32(message.damagedRecords);
     }
     return writer;
   },
@@ -1643,6 +1649,14 @@ export const DiagnoseResponse: MessageFns<DiagnoseResponse> = {
             message.separation = reader.float();
             continue;
           }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.damagedRecords = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1669,6 +1683,7 @@ export const DiagnoseResponse: MessageFns<DiagnoseResponse> = {
     message.minRelevance = object.minRelevance ?? 0;
     message.model = object.model ?? "";
     message.separation = object.separation ?? 0;
+    message.damagedRecords = object.damagedRecords ?? 0;
     return message;
   },
 };

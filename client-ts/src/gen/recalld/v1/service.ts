@@ -63,7 +63,7 @@ export const ErrorReason = {
   STALE_REVISION: "ERROR_REASON_STALE_REVISION",
   /** STORE_UNAVAILABLE - UNAVAILABLE: the disk failed. The write may or may not have landed; sending it again is safe. */
   STORE_UNAVAILABLE: "ERROR_REASON_STORE_UNAVAILABLE",
-  /** STORE_DAMAGED - DATA_LOSS: a stored record cannot be read. */
+  /** STORE_DAMAGED - DATA_LOSS: the store's files cannot be read. */
   STORE_DAMAGED: "ERROR_REASON_STORE_DAMAGED",
   /** MODEL_UNAVAILABLE - UNAVAILABLE: a model could not be fetched or run. */
   MODEL_UNAVAILABLE: "ERROR_REASON_MODEL_UNAVAILABLE",
@@ -75,6 +75,8 @@ export const ErrorReason = {
   FOREIGN_ORIGIN: "ERROR_REASON_FOREIGN_ORIGIN",
   /** OVERLOADED - RESOURCE_EXHAUSTED: too much is under way. Nothing was done, so sending it again shortly is safe. */
   OVERLOADED: "ERROR_REASON_OVERLOADED",
+  /** STORE_FULL - RESOURCE_EXHAUSTED: the disk is full, and nothing was written. Reads and Forget go on. */
+  STORE_FULL: "ERROR_REASON_STORE_FULL",
   UNRECOGNIZED: "UNRECOGNIZED",
 } as const;
 
@@ -93,6 +95,7 @@ export namespace ErrorReason {
   export type RIGHT_MISSING = typeof ErrorReason.RIGHT_MISSING;
   export type FOREIGN_ORIGIN = typeof ErrorReason.FOREIGN_ORIGIN;
   export type OVERLOADED = typeof ErrorReason.OVERLOADED;
+  export type STORE_FULL = typeof ErrorReason.STORE_FULL;
   export type UNRECOGNIZED = typeof ErrorReason.UNRECOGNIZED;
 }
 
@@ -134,6 +137,9 @@ export function errorReasonFromJSON(object: any): ErrorReason {
     case 11:
     case "ERROR_REASON_OVERLOADED":
       return ErrorReason.OVERLOADED;
+    case 12:
+    case "ERROR_REASON_STORE_FULL":
+      return ErrorReason.STORE_FULL;
     case -1:
     case "UNRECOGNIZED":
     default:
@@ -167,6 +173,8 @@ export function errorReasonToNumber(object: ErrorReason): number {
       return 10;
     case ErrorReason.OVERLOADED:
       return 11;
+    case ErrorReason.STORE_FULL:
+      return 12;
     case ErrorReason.UNRECOGNIZED:
     default:
       return -1;
