@@ -42,6 +42,14 @@ pub trait Reranker: Send + Sync {
     fn score(&self, query: &str, passages: &[&str]) -> Result<Vec<f32>, ModelError>;
 }
 
+/// Reads two statements together, and says how the later stands to the earlier.
+pub trait Comparer: Send + Sync {
+    /// The logits that it says the same or less, says more, replaces it, and coexists with it.
+    ///
+    /// A failure is logged and gives `None`, since a pair can be judged without this and a write must not be lost.
+    fn compare(&self, earlier: &str, later: &str) -> Option<[f32; 4]>;
+}
+
 /// The models that one daemon runs.
 #[derive(Clone)]
 pub struct Models {
@@ -49,4 +57,6 @@ pub struct Models {
     pub embedder: Arc<dyn Embedder>,
     /// Used only by recalls that ask for it.
     pub reranker: Arc<dyn Reranker>,
+    /// Settles close pairs of statements. Not every embedder has one.
+    pub comparer: Option<Arc<dyn Comparer>>,
 }

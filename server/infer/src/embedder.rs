@@ -8,7 +8,7 @@ use crate::batching::{Batcher, Model, Priority};
 use crate::encoder::{Backend, Encoder};
 use crate::error::LoadError;
 use crate::files;
-use crate::recipe::EmbedderRecipe;
+use crate::recipe::{EmbedderRecipe, Transformer};
 use crate::tokenizer::{Tokenizer, Tokens};
 
 /// Its tokens stand for the tokenizer in the fingerprint. The bytes of tokenizer.json change whenever it is saved.
@@ -16,9 +16,10 @@ const PROBE: &str = "Café au lait, 42 Cups: 你好世界";
 
 pub(crate) struct SentenceEmbedder {
     identity: ModelIdentity,
-    tokenizer: Tokenizer,
+    pub transformer: Transformer,
+    pub tokenizer: Arc<Tokenizer>,
     encoder: Arc<dyn Model>,
-    batcher: Arc<Batcher>,
+    pub batcher: Arc<Batcher>,
     query: Prompt,
     passage: Prompt,
 }
@@ -67,7 +68,8 @@ impl SentenceEmbedder {
             },
             query: prompt(&recipe.query_prompt, ids(&recipe.query_prompt)?.len()),
             passage: prompt(&recipe.passage_prompt, ids(&recipe.passage_prompt)?.len()),
-            tokenizer,
+            transformer: recipe.transformer,
+            tokenizer: Arc::new(tokenizer),
             encoder: Arc::new(encoder),
             batcher,
         })

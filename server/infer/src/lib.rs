@@ -1,13 +1,15 @@
 //! recalld's models: download, tokenizer, encoder and batching.
 //!
-//! [`load`] turns two model names into the embedder and reranker that the engine calls. A text passes through
+//! [`load`] turns two model names into the embedder, reranker and comparer that the engine calls. A text passes through
 //! `tokenizer`, waits its turn in `batching`, and runs in `encoder`. `files` finds what they are built from.
 
 mod batching;
+mod comparer;
 mod embedder;
 mod encoder;
 mod error;
 mod files;
+mod lazy;
 mod recipe;
 mod reranker;
 #[cfg(test)]
@@ -20,6 +22,7 @@ use std::sync::Arc;
 use recalld_core::model::{ModelError, Models};
 
 use crate::batching::Batcher;
+use crate::comparer::TunedComparer;
 use crate::embedder::SentenceEmbedder;
 use crate::encoder::Backend;
 use crate::reranker::LazyReranker;
@@ -46,7 +49,7 @@ pub struct Options {
     pub embedder: String,
     /// A hub name or a folder.
     pub reranker: String,
-    /// Applies to both models.
+    /// Applies to every model.
     pub precision: Precision,
     /// How many batches run at once. `None` means one for each core that the process may use.
     pub threads: Option<NonZeroUsize>,
@@ -65,13 +68,15 @@ impl Default for Options {
 
 /// Loads the embedder, downloading it if need be. This blocks, so keep it out of async code.
 ///
-/// The reranker is downloaded and loaded by its first use, and again by the next if that fails.
+/// The reranker and the comparer are each loaded by their first use, and again by the next if that fails.
 pub fn load(options: &Options) -> Result<Models, ModelError> {
     let threads = options.threads.or_else(|| std::thread::available_parallelism().ok());
     let batcher = Arc::new(Batcher::new(threads.map_or(1, NonZeroUsize::get)));
     let backend = Backend::for_precision(options.precision);
+    let embedder = SentenceEmbedder::load(&options.embedder, backend, batcher.clone())?;
     Ok(Models {
-        embedder: Arc::new(SentenceEmbedder::load(&options.embedder, backend, batcher.clone())?),
+        comparer: TunedComparer::over(&embedder, backend).map(|comparer| Arc::new(comparer) as _),
+        embedder: Arc::new(embedder),
         reranker: Arc::new(LazyReranker::new(&options.reranker, backend, batcher)),
     })
 }

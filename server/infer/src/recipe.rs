@@ -13,6 +13,7 @@ use crate::error::LoadError;
 use crate::files::Files;
 
 /// What embedders and rerankers have in common.
+#[derive(Clone)]
 pub(crate) struct Transformer {
     pub architecture: Architecture,
     /// The most tokens read, special ones included.

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use recalld_core::model::{ModelError, Reranker};
 
 use crate::batching::{Batcher, Model, Priority};
 use crate::encoder::{Backend, Encoder};
 use crate::error::LoadError;
 use crate::files;
+use crate::lazy::Lazy;
 use crate::recipe::Transformer;
 use crate::tokenizer::Tokenizer;
 
@@ -16,8 +16,7 @@ pub(crate) struct LazyReranker {
     name: String,
     backend: Backend,
     batcher: Arc<Batcher>,
-    /// Held while loading, so that callers who arrive together share one download.
-    loaded: Mutex<Option<Arc<CrossEncoder>>>,
+    loaded: Lazy<CrossEncoder>,
 }
 
 struct CrossEncoder {
@@ -35,16 +34,11 @@ impl CrossEncoder {
 
 impl LazyReranker {
     pub fn new(name: &str, backend: Backend, batcher: Arc<Batcher>) -> Self {
-        Self { name: name.to_owned(), backend, batcher, loaded: Mutex::new(None) }
+        Self { name: name.to_owned(), backend, batcher, loaded: Lazy::new() }
     }
 
     fn model(&self) -> Result<Arc<CrossEncoder>, ModelError> {
-        let mut loaded = self.loaded.lock();
-        if let Some(model) = &*loaded {
-            return Ok(model.clone());
-        }
-        let model = CrossEncoder::load(&self.name, self.backend).map_err(|error| error.about(&self.name))?;
-        Ok(loaded.insert(Arc::new(model)).clone())
+        self.loaded.get(|| CrossEncoder::load(&self.name, self.backend).map_err(|error| error.about(&self.name)))
     }
 }
 

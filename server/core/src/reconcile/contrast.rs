@@ -210,13 +210,20 @@ impl Contrast {
         bare(&self.earlier) && bare(&self.later) && (traded || rescaled)
     }
 
-    /// Whether each has a number, name, value or setting where the other has a different one.
+    fn each_has_its_own(&self, role: Role) -> bool {
+        self.earlier.role(role) > 0.0 && self.later.role(role) > 0.0
+    }
+
+    /// Whether each has a number or a unit of time where the other has a different one.
+    pub fn differs_in_figures(&self) -> bool {
+        self.each_has_its_own(Role::Number) || self.rivals.spans
+    }
+
+    /// As [`differs_in_figures`](Self::differs_in_figures), or the same for a name, value or setting.
     pub fn differs_in_particulars(&self) -> bool {
-        let both = |role| self.earlier.role(role) > 0.0 && self.later.role(role) > 0.0;
         let rivals = &self.rivals;
-        both(Role::Number)
-            || rivals.spans
-            || both(Role::Name)
+        self.differs_in_figures()
+            || self.each_has_its_own(Role::Name)
             || rivals.values.iter().chain(&rivals.settings).sum::<f32>() + rivals.people > 0.0
     }
 }

@@ -50,7 +50,8 @@ impl Reconciler {
             let reader = Reader::fit(examples, &directions, &words, &kin, |example| !held_out(example));
             let claim = |n: usize| {
                 let reading = reader.read(directions[n].clone(), &statements[n]);
-                Claim { statement: statements[n].clone(), reading, slot: None, slot_is_given: false }
+                let (text, statement) = (examples[n].text.to_owned(), statements[n].clone());
+                Claim { text, statement, reading, slot: None, slot_is_given: false }
             };
             let claims: Vec<_> = (0..examples.len()).map(|n| held_out(&examples[n]).then(|| claim(n))).collect();
             cases.extend(kin.iter().chain(others.iter().flatten()).filter_map(|pair| {

@@ -2,8 +2,9 @@
 //!
 //! The engine reads each memory once into a [`Claim`]: its grammar (`statement`) and what its vector and words
 //! suggest (`reading`). For a pair, `contrast` lines up their words, `features` turns that into numbers, and a
-//! small classifier (`network`) weighs them. The rules here then have the last word, and lean towards keeping both,
-//! since a wrong duplicate or replacement hides a true fact.
+//! small classifier (`network`) weighs them. Unless the two plainly coexist, a language model reads them as well
+//! (`opinion`). The rules here then have the last word, and lean towards keeping both, since a wrong duplicate or
+//! replacement hides a true fact.
 
 mod atoms;
 mod attributes;
@@ -15,6 +16,7 @@ mod features;
 mod fit;
 mod lexicon;
 mod network;
+mod opinion;
 mod question;
 mod reading;
 mod request;
@@ -28,6 +30,8 @@ use contrast::{Contrast, Tally};
 use correction::corrects;
 use lexicon::{Cue, Role};
 use network::Network;
+use opinion::Odds;
+pub use opinion::SecondOpinion;
 pub use question::question;
 use reading::{Centres, Reader, Reading};
 use serde::{Deserialize, Serialize};
@@ -46,6 +50,10 @@ const CAUTION: f32 = 0.08;
 const PASSING: f32 = 0.5;
 /// No bar is raised past this.
 const CERTAIN: f32 = 0.92;
+/// How much it raises the bar for a duplicate that the words seem to disagree, where the comparer has read them.
+const DISCORD: f32 = 0.15;
+/// The probability from which a restatement adds a detail: if it has more words of its own, and if it has not.
+const FULLER: (f32, f32) = (0.1, 0.5);
 
 /// How a later statement stands to an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,6 +81,7 @@ pub struct Reconciler {
 /// One statement, parsed once. It belongs to the [`Reconciler`] that read it.
 #[derive(Debug, Clone)]
 pub struct Claim {
+    text: String,
     statement: Statement,
     reading: Reading,
     slot: Option<Slot>,
@@ -98,11 +107,12 @@ impl Reconciler {
                 reading.attribute().filter(|(_, arity)| matches!(arity, Arity::One | Arity::Many))?;
             Some(Slot { subject: statement.subject()?, attribute: attribute.to_owned(), many: arity == Arity::Many })
         };
-        Claim { slot: slot.cloned().or_else(guess), slot_is_given: slot.is_some(), statement, reading }
+        let (slot_is_given, slot) = (slot.is_some(), slot.cloned().or_else(guess));
+        Claim { text: text.to_owned(), slot, slot_is_given, statement, reading }
     }
 
     /// How `later` stands to `earlier`, by the times when they were said.
-    pub fn relate(&self, earlier: &Claim, later: &Claim) -> Relation {
+    pub fn relate(&self, earlier: &Claim, later: &Claim, opinion: &mut SecondOpinion) -> Relation {
         let slots = earlier.slot().zip(later.slot());
         let same_slot = slots.is_some_and(|(a, b)| a.subject == b.subject && a.attribute == b.attribute);
         if earlier.slot_is_given && later.slot_is_given && !same_slot {
@@ -112,11 +122,15 @@ impl Reconciler {
             return Relation::Duplicate;
         }
         let contrast = Contrast::between(&earlier.statement, &later.statement);
-        let judged = self.judge(earlier, later, &contrast);
         let given = [later, earlier].into_iter().find(|claim| claim.slot_is_given).and_then(Claim::slot);
         let nothing_swapped = contrast.earlier.total.min(contrast.later.total) == 0.0;
-        match (given.filter(|_| same_slot), judged) {
-            (Some(_), Relation::Duplicate | Relation::Refines) if nothing_swapped => judged,
+        let given = given.filter(|_| same_slot);
+        if given.is_some_and(|slot| !slot.many) && !nothing_swapped {
+            return Relation::Replaces;
+        }
+        let judged = self.judge(earlier, later, &contrast, opinion);
+        match (given, judged) {
+            (_, Relation::Duplicate | Relation::Refines) => judged,
             (Some(slot), _) if !slot.many => Relation::Replaces,
             // One of many values ends only by being denied.
             (Some(_), Relation::Replaces | Relation::Unsure) if !contrast.reverses() => Relation::Coexists,
@@ -126,8 +140,8 @@ impl Reconciler {
 
     /// As [`relate`](Self::relate), when `earlier` is the latest memory of the very conversation that `later` is
     /// from. There a bare correction ("actually, go with SQLite") needs no subject of its own.
-    pub fn relate_in_thread(&self, earlier: &Claim, later: &Claim) -> Relation {
-        match self.relate(earlier, later) {
+    pub fn relate_in_thread(&self, earlier: &Claim, later: &Claim, opinion: &mut SecondOpinion) -> Relation {
+        match self.relate(earlier, later, opinion) {
             Relation::Coexists | Relation::Unsure
                 if !(earlier.slot_is_given || later.slot_is_given)
                     && corrects(&earlier.statement, &later.statement) =>
@@ -138,25 +152,33 @@ impl Reconciler {
         }
     }
 
-    fn judge(&self, earlier: &Claim, later: &Claim, contrast: &Contrast) -> Relation {
+    fn judge(&self, earlier: &Claim, later: &Claim, contrast: &Contrast, opinion: &mut SecondOpinion) -> Relation {
         if earlier.statement.mentions.is_empty() || later.statement.mentions.is_empty() || contrast.other_subject {
             return Relation::Coexists;
         }
         if contrast.inverted() {
             return Relation::Replaces;
         }
-        let [same, replaces, coexists] = self.network.judge(&features::features(earlier, later, contrast));
-        let opposed = contrast.reverses() && earlier.statement.is_negative() != later.statement.is_negative();
-        let distinct = opposed || contrast.swapped || contrast.differs_in_particulars();
-        // Statements that look the same and cannot be are rather more likely to conflict.
-        let replaces = if distinct { replaces / (replaces + coexists + same * 0.25) } else { replaces };
-        let replaces = if accumulates(&earlier.statement, &later.statement, contrast) { 0.0 } else { replaces };
         let caution = |own: f32| (own - BRIEF).clamp(0.0, 6.0) * CAUTION;
         // An event often ends a state ("I got married"), so the later counts for less.
         let passing = PASSING * (earlier.reading.passing() + later.reading.passing() * 0.4);
+        let network = self.network.judge(&features::features(earlier, later, contrast));
+        let Odds { verdicts: [same, replaces, coexists], fuller, was_read } =
+            opinion.weigh(earlier, later, network, caution(contrast.earlier.total) + passing);
+
+        let opposed = contrast.reverses() && earlier.statement.is_negative() != later.statement.is_negative();
+        let discordant = opposed || contrast.differs_in_particulars();
+        // Grammar alone takes "no bullets" against "avoid bullets" for a reversal. It is right about figures.
+        let distinct = contrast.swapped || if was_read { contrast.differs_in_figures() } else { discordant };
+        // Statements that look the same and cannot be are rather more likely to conflict.
+        let replaces = if distinct { replaces / (replaces + coexists + same * 0.25) } else { replaces };
+        let replaces = if accumulates(&earlier.statement, &later.statement, contrast) { 0.0 } else { replaces };
         let clears = |probability: f32, bar: f32, own: f32| probability > (bar + caution(own) + passing).min(CERTAIN);
-        if clears(same, SAME, contrast.later.total + contrast.earlier.total / 2.0) && !distinct {
-            restatement(contrast)
+        // The comparer can tell a further fact from the words of a request.
+        let unexplained =
+            if was_read { contrast.earlier.total } else { contrast.later.total + contrast.earlier.total / 2.0 };
+        if !distinct && clears(same, SAME + DISCORD * f32::from(discordant), unexplained) {
+            restatement(contrast, fuller)
         } else if clears(replaces, REPLACES, contrast.earlier.total) {
             Relation::Replaces
         } else if clears(replaces, UNSURE, contrast.earlier.total) {
@@ -181,8 +203,10 @@ fn accumulates(earlier: &Statement, later: &Statement, contrast: &Contrast) -> b
 }
 
 /// Which of two statements of one fact to keep: the fuller, or both if each has details of its own.
-fn restatement(Contrast { earlier, later, .. }: &Contrast) -> Relation {
-    let adds = later.total >= earlier.total + 1.0 || later.particulars() > earlier.particulars();
+fn restatement(Contrast { earlier, later, .. }: &Contrast, fuller: f32) -> Relation {
+    let wordier = later.total >= earlier.total + 1.0 || later.particulars() > earlier.particulars();
+    let adds =
+        fuller > if wordier { FULLER.0 } else { FULLER.1 } || later.role(Role::Number) > earlier.role(Role::Number);
     if !adds {
         Relation::Duplicate
     } else if earlier.particulars() == 0.0 && earlier.total <= 2.0 {

@@ -75,7 +75,7 @@ impl Tagger {
     }
 }
 
-fn softmax(mut logits: Vec<f32>) -> Vec<f32> {
+pub(super) fn softmax(mut logits: Vec<f32>) -> Vec<f32> {
     let highest = logits.iter().copied().fold(f32::MIN, f32::max);
     logits.iter_mut().for_each(|logit| *logit = (*logit - highest).max(-30.0).exp());
     let sum: f32 = logits.iter().sum();

@@ -1,9 +1,12 @@
 //! The whole judgement, fitted to a toy embedder that knows only which characters a text has.
 
-use std::sync::LazyLock;
+use std::sync::{
+    LazyLock,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use super::{axes::unit, *};
-use crate::model::{Embedder, ModelError, ModelIdentity, Side};
+use crate::model::{Comparer, Embedder, ModelError, ModelIdentity, Side};
 
 const DIMENSIONS: usize = 32;
 
@@ -37,7 +40,7 @@ fn claim(text: &str, slot: Option<(&str, bool)>) -> Claim {
 }
 
 fn relate(earlier: &str, later: &str) -> Relation {
-    RECONCILER.relate(&claim(earlier, None), &claim(later, None))
+    RECONCILER.relate(&claim(earlier, None), &claim(later, None), &mut SecondOpinion::default())
 }
 
 #[test]
@@ -111,7 +114,9 @@ fn a_second_payment_or_pet_leaves_the_first_alone() {
 
 #[test]
 fn a_callers_slots_override_the_guess() {
-    let relate = |earlier, a, later, b| RECONCILER.relate(&claim(earlier, Some(a)), &claim(later, Some(b)));
+    let relate = |earlier, a, later, b| {
+        RECONCILER.relate(&claim(earlier, Some(a)), &claim(later, Some(b)), &mut SecondOpinion::default())
+    };
     let (home, cabin, towns) = (("home", false), ("cabin", false), ("towns", true));
     assert_eq!(relate("I like Bach.", home, "A red kite.", home), Relation::Replaces);
     assert_eq!(relate("I live in Berlin.", home, "i live in berlin", home), Relation::Duplicate);
@@ -120,10 +125,52 @@ fn a_callers_slots_override_the_guess() {
     assert_eq!(claim("I live in Berlin.", Some(cabin)).slot().unwrap().attribute, "cabin");
 }
 
+/// Is certain of one verdict, or fails, and counts the pairs that it is asked about.
+struct Certain(Option<usize>, AtomicUsize);
+
+impl Comparer for Certain {
+    fn compare(&self, _: &str, _: &str) -> Option<[f32; 4]> {
+        self.1.fetch_add(1, Relaxed);
+        self.0.map(|verdict| std::array::from_fn(|n| if n == verdict { 30.0 } else { 0.0 }))
+    }
+}
+
+fn relate_with(comparer: &Certain, earlier: &Claim, later: &Claim) -> Relation {
+    RECONCILER.relate(earlier, later, &mut SecondOpinion::new(Some(comparer)))
+}
+
+#[test]
+fn the_comparer_can_overrule_the_network_and_its_failure_changes_nothing() {
+    let (earlier, later) = (claim("I live in Berlin.", None), claim("I live in Lisbon.", None));
+    assert_eq!(relate_with(&Certain(Some(3), 0.into()), &earlier, &later), Relation::Coexists);
+    assert_eq!(relate_with(&Certain(None, 0.into()), &earlier, &later), Relation::Replaces);
+}
+
+#[test]
+fn the_comparer_cannot_merge_two_figures() {
+    let (earlier, later) = (claim("My rent is 900.", None), claim("rent's 950 a month", None));
+    let relation = relate_with(&Certain(Some(0), 0.into()), &earlier, &later);
+    assert!(!matches!(relation, Relation::Duplicate | Relation::Refines));
+}
+
+#[test]
+fn the_comparer_reads_only_a_few_pairs_and_none_that_slots_or_subjects_settle() {
+    let (comparer, home) = (Certain(Some(3), 0.into()), Some(("home", false)));
+    let [berlin, lisbon] = ["I live in Berlin.", "I live in Lisbon."];
+    assert_eq!(relate_with(&comparer, &claim(berlin, home), &claim(lisbon, home)), Relation::Replaces);
+    relate_with(&comparer, &claim(berlin, None), &claim("My sister lives in Lisbon.", None));
+    assert_eq!(comparer.1.load(Relaxed), 0);
+    let mut opinion = SecondOpinion::new(Some(&comparer));
+    for _ in 0..20 {
+        RECONCILER.relate(&claim(berlin, None), &claim(lisbon, None), &mut opinion);
+    }
+    assert_eq!(comparer.1.load(Relaxed), opinion::MOST_PAIRS);
+}
+
 #[test]
 fn a_bare_correction_replaces_within_its_thread() {
     let (earlier, later) = (claim("周末去吃火锅吧", None), claim("算了，还是烧烤吧", None));
-    assert_eq!(RECONCILER.relate_in_thread(&earlier, &later), Relation::Replaces);
+    assert_eq!(RECONCILER.relate_in_thread(&earlier, &later, &mut SecondOpinion::default()), Relation::Replaces);
 }
 
 #[test]
@@ -151,6 +198,6 @@ fn any_text_is_a_duplicate_of_itself_and_nothing_panics() {
     for _ in 0..500 {
         let (a, b) = (text(), text());
         assert_eq!(relate(&a, &a), Relation::Duplicate);
-        RECONCILER.relate_in_thread(&claim(&a, None), &RECONCILER.read(&b, &[], None));
+        RECONCILER.relate_in_thread(&claim(&a, None), &RECONCILER.read(&b, &[], None), &mut SecondOpinion::default());
     }
 }

@@ -6,7 +6,7 @@ use recalld_core::{
     id::ItemId,
     memory::{Action, Memory, Section, Slot, Status},
     message::{Message, Role},
-    reconcile::Relation,
+    reconcile::{Relation, SecondOpinion},
     scope::Place,
     vector::Vector,
 };
@@ -124,16 +124,18 @@ impl Ledger<'_> {
     fn named_by(&self, draft: &Draft, about: &str, vector: &Vector, wanted: impl Fn(&Memory) -> bool) -> Vec<ItemId> {
         let reconciler = &self.engine.fitted.reconciler;
         let (claim, wording) = (reconciler.read(about, &vector.unit(), None), Wording::new(draft.held, about));
+        // The comparer learnt from whole statements, and `about` is often a fragment.
+        let relation = |memory: &Memory| reconciler.relate(&self.claim(memory), &claim, &mut SecondOpinion::default());
         let nearest = self.nearest(draft, &Pool::All, vector, &wanted);
         let mut meant: Vec<_> = (nearest.iter())
             .filter(|(memory, closeness)| {
                 (wording.share_in(memory.content()) > 0.99 && *closeness > SAME_SUBJECT / 2.0)
-                    || matches!(reconciler.relate(&self.claim(memory), &claim), Relation::Duplicate | Relation::Refines)
+                    || matches!(relation(memory), Relation::Duplicate | Relation::Refines)
             })
             .collect();
         if meant.is_empty() {
             let likely = |(memory, closeness): &&(&Memory, f32)| {
-                let names_nothing_else = reconciler.relate(&self.claim(memory), &claim) == Relation::Coexists;
+                let names_nothing_else = relation(memory) == Relation::Coexists;
                 let share = wording.share_in(memory.content());
                 names_nothing_else
                     && ((share > 0.6 && *closeness > SAME_SUBJECT)

@@ -57,16 +57,16 @@ impl Ledger<'_> {
         // Only times are read on the way back, since the line may be long and the reconciler is slow beside a look-up.
         let said_after = |later: &&Memory| draft.predecessors(later.id).find(|past| past.time > time);
         let line: Vec<_> = std::iter::successors(filed_next.or(Some(current)), said_after).collect();
-        let successor = line.into_iter().rfind(|later| self.replaces(late, later)).unwrap_or(current);
+        let (reconciler, mut opinion) = (&self.engine.fitted.reconciler, self.second_opinion());
+        let mut replaces = |earlier: &Memory, later: &Memory| {
+            reconciler.relate(&self.claim(earlier), &self.claim(later), &mut opinion) == Relation::Replaces
+        };
+        let successor = line.into_iter().rfind(|later| replaces(late, later)).unwrap_or(current);
         let outlasts = |past: &&Memory| past.confirmed_at <= time && past.valid_until > Some(time);
         let held_then = draft.predecessors(successor.id).filter(outlasts);
-        let cut_short: Vec<_> = held_then.filter(|past| self.replaces(past, late)).map(|past| past.id).collect();
+        let cut_short: Vec<_> = held_then.filter(|past| replaces(past, late)).map(|past| past.id).collect();
         let until = if successor.time > time { successor.time } else { successor.confirmed_at };
         draft.supersede(id, successor.id, until, "it was said before the statement that replaces it");
         cut_short.into_iter().for_each(|past| draft.cut_short(past, id, time));
-    }
-
-    fn replaces(&self, earlier: &Memory, later: &Memory) -> bool {
-        self.engine.fitted.reconciler.relate(&self.claim(earlier), &self.claim(later)) == Relation::Replaces
     }
 }

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use recalld_core::{
     id::ItemId,
     memory::{Memory, Section, Status, Tier},
-    reconcile::{Claim, Relation},
+    reconcile::{Claim, Relation, SecondOpinion},
     scope::Place,
     vector::Vector,
 };
@@ -73,6 +73,10 @@ impl<'a> Ledger<'a> {
             Arc::new(self.engine.fitted.reconciler.read(memory.content(), &memory.passages[0].vector.unit(), slot))
         };
         Arc::clone(self.claims.borrow_mut().entry((memory.id, memory.revision)).or_insert_with(read))
+    }
+
+    fn second_opinion(&self) -> SecondOpinion<'a> {
+        SecondOpinion::new(self.engine.models.comparer.as_deref())
     }
 
     fn direction(&self, vector: &Vector) -> Direction {
@@ -142,12 +146,13 @@ impl<'a> Ledger<'a> {
                 kin.push(known);
             }
         }
-        let related = kin.into_iter().map(|known| (known.id, self.relation(known, new, claim)));
+        let mut opinion = self.second_opinion();
+        let related = kin.into_iter().map(|known| (known.id, self.relation(known, new, claim, &mut opinion)));
         related.filter(|(_, relation)| *relation != Relation::Coexists).collect()
     }
 
     /// `Refines` here means that `new` is the fuller, whichever was said first.
-    fn relation(&self, known: &Memory, new: &Memory, claim: &Claim) -> Relation {
+    fn relation(&self, known: &Memory, new: &Memory, claim: &Claim, opinion: &mut SecondOpinion) -> Relation {
         // What is said for one task neither rewords nor unseats what lasts, and must reach its own board.
         if new.tier == Tier::Working && known.tier != Tier::Working {
             return Relation::Coexists;
@@ -163,7 +168,7 @@ impl<'a> Ledger<'a> {
         // What a caller gives in one breath, or a user says in one turn, is meant to hold together. So is a list.
         let together = known.current.origin == new.current.origin && known.recorded_at == new.recorded_at;
         let listed = known.section == new.section && matches!(new.section, Some(Section::Todo | Section::Rejected));
-        match self.judged(known, new, claim) {
+        match self.judged(known, new, claim, opinion) {
             Relation::Replaces | Relation::Unsure if (together || listed) && !slots_given => Relation::Coexists,
             Relation::Replaces if !slots_given && replaces_a_part(known, new) => Relation::Unsure,
             relation => relation,
@@ -171,17 +176,17 @@ impl<'a> Ledger<'a> {
     }
 
     /// The reconciler's view of the pair, taken in the order they were said.
-    fn judged(&self, known: &Memory, new: &Memory, claim: &Claim) -> Relation {
+    fn judged(&self, known: &Memory, new: &Memory, claim: &Claim, opinion: &mut SecondOpinion) -> Relation {
         let (reconciler, known_claim) = (&self.engine.fitted.reconciler, self.claim(known));
         if new.confirmed_at >= known.confirmed_at {
             return if self.latest() == Some(known.id) && new.current.origin.message.is_some() {
-                reconciler.relate_in_thread(&known_claim, claim)
+                reconciler.relate_in_thread(&known_claim, claim, opinion)
             } else {
-                reconciler.relate(&known_claim, claim)
+                reconciler.relate(&known_claim, claim, opinion)
             };
         }
-        match reconciler.relate(claim, &known_claim) {
-            Relation::Duplicate | Relation::Refines => match reconciler.relate(&known_claim, claim) {
+        match reconciler.relate(claim, &known_claim, opinion) {
+            Relation::Duplicate | Relation::Refines => match reconciler.relate(&known_claim, claim, opinion) {
                 Relation::Refines => Relation::Refines,
                 _ => Relation::Duplicate,
             },

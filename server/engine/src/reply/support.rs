@@ -5,7 +5,13 @@
 //! message count towards its words.
 
 use recalld_core::{
-    hit::Hit, memory::Status, message::Role, model::Side, reconcile::Relation, scope::Scope, text::excerpt,
+    hit::Hit,
+    memory::Status,
+    message::Role,
+    model::Side,
+    reconcile::{Relation, SecondOpinion},
+    scope::Scope,
+    text::excerpt,
 };
 
 use super::{claims::Claim, comparison::Comparison};
@@ -49,7 +55,8 @@ impl Engine {
             let cosines = entry.indexed.rows.clone().map(|row| held.index.vectors.cosine(&direction, row));
             let (cosine, nearest) = cosines.zip(entry.item.passages()).max_by(|a, b| a.0.total_cmp(&b.0))?;
             let stored = reconciler.read(&entry.item.content()[nearest.span.clone()], &nearest.vector.unit(), None);
-            let is_duplicate = reconciler.relate(&stored, &restated) == Relation::Duplicate;
+            let is_duplicate =
+                reconciler.relate(&stored, &restated, &mut SecondOpinion::default()) == Relation::Duplicate;
 
             let said = excerpt(&hit.content, hit.focus.clone(), READ_BYTES);
             let exchange = turns_around(held, &hit, claim.by_user) + &said;

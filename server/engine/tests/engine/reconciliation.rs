@@ -71,6 +71,21 @@ fn a_replacement_supersedes_and_both_stay_in_history() {
 }
 
 #[test]
+fn a_restatement_that_brings_another_fact_loses_nothing() {
+    let world = World::new();
+    for (known, fuller, news) in [
+        ("I live in Porto.", "I live in Porto and I'm allergic to nuts.", "nuts"),
+        ("I'm a vegetarian.", "im vegetarian, also coeliac", "coeliac"),
+        ("我住在北京。", "我住在北京，对花生过敏。", "花生"),
+    ] {
+        let user = world.user(news);
+        user.give(given(known));
+        user.give(given(fuller));
+        assert!(user.active().iter().any(|memory| memory.contains(news)), "{fuller}");
+    }
+}
+
+#[test]
 fn a_replacement_is_as_important_as_what_it_replaces() {
     let world = World::new();
     let ana = world.ana();

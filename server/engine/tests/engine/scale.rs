@@ -33,7 +33,11 @@ impl Embedder for Scatter {
 }
 
 fn world() -> World {
-    World::open(TempDir::new().unwrap(), Models { embedder: Arc::new(Scatter), ..MODELS.clone() }, usize::MAX)
+    World::open(
+        TempDir::new().unwrap(),
+        Models { embedder: Arc::new(Scatter), comparer: None, ..MODELS.clone() },
+        usize::MAX,
+    )
 }
 
 #[test]

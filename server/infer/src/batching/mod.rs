@@ -1,4 +1,4 @@
-//! Shares the cores among the calls of both models.
+//! Shares the cores among the calls of all models.
 //!
 //! There is no pool of workers. A call tokenises a slice of its texts on its own thread, and hands it to the `queue`,
 //! where it either runs there and then or joins another thread's batch. A large call starts more threads to do the
@@ -38,7 +38,7 @@ pub(crate) trait Model: Send + Sync {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Priority {
     Query,
-    /// Longer work that a recall waits for.
+    /// Longer work that a recall or a user's other writes wait for.
     Awaited,
     Bulk,
 }

@@ -13,7 +13,7 @@ pub(super) struct Embeddings {
     width: usize,
     tokens: Table,
     positions: Vec<f32>,
-    segments: Vec<f32>,
+    pub segments: Vec<f32>,
 }
 
 /// A batch on its way into the layers: a row for each token, and no padding.

@@ -10,6 +10,7 @@ mod int8;
 mod pooling;
 mod reference;
 mod table;
+mod tuning;
 mod weights;
 
 use candle_nn::Linear;
@@ -19,6 +20,7 @@ pub(crate) use self::architecture::Architecture;
 use self::embeddings::{Embeddings, Packed};
 pub(crate) use self::int8::Kernel;
 pub(crate) use self::pooling::Pooling;
+use self::tuning::Tuning;
 use self::weights::Weights;
 use crate::Precision;
 use crate::batching::{Model, Outputs};
@@ -115,6 +117,22 @@ impl Encoder {
             Dense::new(&weights.linear(&hidden, encoder.width, encoder.width)?, true)?,
             Dense::new(&weights.linear(&score, encoder.width, 1)?, false)?,
         ];
+        Ok(encoder)
+    }
+
+    /// `base` with the changes in `tuning`, which also brings the segments and the head.
+    pub fn for_comparing(
+        base: &Transformer,
+        tuning: &'static [u8],
+        tokenizer: &Tokenizer,
+        backend: Backend,
+    ) -> Result<Self, LoadError> {
+        let (tuning, mut digest) = (Tuning::new(tuning)?, blake3::Hasher::new());
+        let mut weights = Weights::open(&base.weights, &mut digest)?.tuned(&tuning);
+        let mut encoder = Self::load(&base.architecture, &mut weights, tokenizer, backend, &Pooling::first_token())?;
+        encoder.embeddings.segments = tuning.tensor("segments")?.flatten_all()?.to_vec1()?;
+        encoder.head =
+            vec![Dense::new(&tuning.linear("hidden")?, true)?, Dense::new(&tuning.linear("verdict")?, false)?];
         Ok(encoder)
     }
 

@@ -15,6 +15,7 @@ use safetensors::tensor::Metadata;
 
 use super::Architecture;
 use super::table::{Table, read_at};
+use super::tuning::Tuning;
 use crate::error::LoadError;
 
 const TOKEN_TABLE: &str = "embeddings.word_embeddings.weight";
@@ -30,6 +31,7 @@ pub(super) struct Weights<'a> {
     /// What the encoder's names start with: "bert." or "roberta." in a model with a head, and else nothing.
     prefix: String,
     digest: &'a mut blake3::Hasher,
+    tuning: Option<&'a Tuning>,
 }
 
 /// Where a tensor lies in the file.
@@ -84,7 +86,12 @@ impl<'a> Weights<'a> {
             }
         }
         let prefix = places.keys().filter_map(|name| name.strip_suffix(TOKEN_TABLE)).min().unwrap_or("").to_owned();
-        Ok(Self { path, file, pickled, places, prefix, digest })
+        Ok(Self { path, file, pickled, places, prefix, digest, tuning: None })
+    }
+
+    /// Adds the differences in `tuning` to every tensor that is read, but for the embedding tables.
+    pub fn tuned(self, tuning: &'a Tuning) -> Self {
+        Self { tuning: Some(tuning), ..self }
     }
 
     /// The full name of one of the encoder's own tensors.
@@ -165,7 +172,11 @@ impl<'a> Weights<'a> {
             return Err(unfit("has a number that is not finite".into()));
         }
         self.digest.update(bytemuck::cast_slice(&values));
-        Ok(Tensor::from_vec(values, shape, &Device::Cpu)?)
+        let tensor = Tensor::from_vec(values, shape, &Device::Cpu)?;
+        Ok(match self.tuning {
+            Some(tuning) => (tensor + tuning.tensor(&name[self.prefix.len()..])?)?,
+            None => tensor,
+        })
     }
 }
 

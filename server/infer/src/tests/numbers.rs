@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use recalld_core::model::{Embedder, Reranker, Side};
+use recalld_core::model::{Comparer, Embedder, Reranker, Side};
 use serde::Deserialize;
 
 use super::{MINI_LM, download_real_models, fixture};
 use crate::batching::Batcher;
+use crate::comparer::TunedComparer;
 use crate::embedder::SentenceEmbedder;
 use crate::encoder::{Backend, Kernel};
 use crate::reranker::LazyReranker;
@@ -107,6 +108,30 @@ fn int8_logits_are_close_to_f32() {
     for backend in int8_backends() {
         assert_logits("tiny-reranker", backend, 0.03);
     }
+}
+
+#[test]
+fn the_comparer_tells_the_four_relations_apart_in_either_precision() {
+    let pairs = [
+        ("I don't drink alcohol.", "teetotal here, what should i order at a bar", 0),
+        ("我养了一只猫。", "我养了一只猫，叫团子。", 1),
+        ("I keep chickens.", "rehomed the last of the hens", 2),
+        ("Our logo is green.", "We changed our brand font.", 3),
+    ];
+    let [reference, int8] = [Backend::Reference, Backend::Int8(Kernel::fastest())]
+        .map(|backend| TunedComparer::over(&embedder(DEFAULT_EMBEDDER, backend), backend).unwrap());
+    for (earlier, later, relation) in pairs {
+        let [expected, logits] = [&reference, &int8].map(|comparer| comparer.compare(earlier, later).unwrap());
+        assert!(expected.iter().all(|&logit| logit <= expected[relation]), "{later}: {expected:?}");
+        assert!(logits.iter().zip(expected).all(|(a, b)| (a - b).abs() < 0.5), "{later}: {logits:?} for {expected:?}");
+    }
+    let long = "字".repeat(5000);
+    assert!(int8.compare("", "").is_some() && int8.compare(&long, &long).is_some());
+}
+
+#[test]
+fn another_embedder_has_no_comparer() {
+    assert!(TunedComparer::over(&embedder("tiny-embedder", Backend::Reference), Backend::Reference).is_none());
 }
 
 #[test]
