@@ -52,7 +52,7 @@ impl Errand {
             }
             let outcome = self.try_once(llm, &job).await?;
             let name = job.work.name();
-            REQUESTS.with_label_values(&[name, outcome.as_ref().map_or_else(Fault::name, |it| it)]).inc();
+            REQUESTS.with_label_values(&[name, outcome.as_ref().copied().unwrap_or_else(Fault::name)]).inc();
             let Err(fault) = outcome else { continue };
             if let Fault::Status(_, Some(asked)) = fault {
                 let mut until = llm.resting_until.lock();
