@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    convert::Infallible,
     env, fs,
     path::PathBuf,
     process::Stdio,
@@ -66,7 +65,11 @@ impl Acknowledged {
         Ok(())
     }
 
-    fn forget_one<E>(&mut self, send: impl FnOnce(Value) -> Result<(), E>, scope: &Value) -> Result<(), E> {
+    fn forget_one(
+        &mut self,
+        send: impl FnOnce(Value) -> Result<(), ureq::Error>,
+        scope: &Value,
+    ) -> Result<(), ureq::Error> {
         if let Some(oldest) = self.kept.pop_first() {
             send(json!({"scope": scope, "message_ids": pair(&oldest)}))?;
             self.forgotten.insert(oldest);
@@ -157,7 +160,9 @@ impl Rig {
         let file = self.folder.path().join("backup");
         back_up(&self.daemon, &file).out();
         for (n, writer) in self.writers.iter_mut().enumerate() {
-            let Ok(()) = writer.forget_one(|it| Ok::<_, Infallible>(drop(self.daemon.call("forget", it))), &scope(n));
+            let send =
+                |it| self.daemon.try_post("forget", &it).map(|(status, reply)| assert_eq!(status, 200, "{reply}"));
+            writer.forget_one(send, &scope(n)).unwrap();
         }
         // Only the old store has these.
         let later = [0, 1].map(|n| with(&scope(n), json!({"session_id": format!("later-{round}")})));

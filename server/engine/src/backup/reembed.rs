@@ -39,23 +39,22 @@ impl Engine {
         advance(0);
         for_each(everyone(old).map(|holder| Ok(holder?)), |holder| {
             let last_done = self.store.load_holder(holder.pseudonym)?.records.pop().map(|(key, _)| key);
-            let mut snapshot = old.load_holder(holder.pseudonym)?;
-            snapshot.records.retain(|(key, _)| Some(*key) > last_done);
-            self.adopt_in_steps(&holder, snapshot, |records| {
+            self.adopt_in_steps(&holder, old.load_holder(holder.pseudonym)?, last_done, |records| {
                 self.embed_anew(records).inspect(|()| advance(records.len()))
             })
         })
     }
 
-    /// Commits a user's records in order of key, a few at a time, each after `prepare` has had them.
+    /// Commits a user's records past `last_done` in order of key, a few at a time, each after `prepare` has had them.
     pub(super) fn adopt_in_steps(
         &self,
         holder: &Holder,
         Snapshot { records, usage, .. }: Snapshot,
+        last_done: Option<RecordKey>,
         prepare: impl Fn(&mut [(RecordKey, Vec<u8>)]) -> Result<()>,
     ) -> Result<()> {
         let is_busy = records.iter().any(|(key, bytes)| Record::decode(*key, bytes).is_ok_and(|it| it.is_work()));
-        let mut records = records.into_iter().peekable();
+        let mut records = records.into_iter().filter(|(key, _)| Some(*key) > last_done).peekable();
         while records.peek().is_some() {
             let mut part = Snapshot { records: records.by_ref().take(STEP).collect(), ..Snapshot::default() };
             prepare(&mut part.records)?;

@@ -37,7 +37,7 @@ impl Engine {
             if !later.is_empty() {
                 snapshot = self.replay(&mut holder, snapshot, later)?;
             }
-            self.adopt_in_steps(&holder, snapshot, |_| Ok(())).inspect(|()| report(count))
+            self.adopt_in_steps(&holder, snapshot, None, |_| Ok(())).inspect(|()| report(count))
         };
         let unreadable =
             |error: BackupError| Error::from(StoreError::Unavailable(format!("the backup failed: {error}")));

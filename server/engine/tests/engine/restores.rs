@@ -134,6 +134,8 @@ fn any_history_with_backups_and_restores_matches_a_simple_model() {
                 (14 | 15, ..) => backups.push((world.back_up(), state.clone(), forgets.len())),
                 (16 | 17, ..) if !backups.is_empty() => {
                     let (file, then, behind) = &backups[random.usize(..backups.len())];
+                    // Only the clock orders a Forget and the writes that an earlier restore undid.
+                    world.wait(120);
                     (world, state) = (world.restore(file), then.clone());
                     forgets[*behind..].iter().for_each(|forget| forget.apply(&mut state));
                 }
