@@ -25,7 +25,7 @@ const UNKNOWN: &str = "is in no format that recalld imports; a message has a rol
 const EXPORT_RECORDS: [&str; 6] = ["header", "account", "digests", "memory", "message", "end"];
 const TRANSCRIPT_FIELDS: [&str; 4] = ["sessionId", "parentUuid", "leafUuid", "snapshot"];
 /// Between records, a line that starts so is a comment, or the fence of a pasted block.
-const REMARKS: [&str; 3] = ["//", "# ", "```"];
+pub(super) const REMARKS: [&str; 3] = ["//", "# ", "```"];
 const MOST_SESSIONS: usize = 10_000;
 
 /// An escaped backslash, a surrogate pair, or in the group, half of one.

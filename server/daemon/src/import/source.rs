@@ -107,16 +107,18 @@ pub(super) fn text(bytes: impl Read, filing: &mut Filing) -> Result<(), Stop> {
     rest.by_ref().take(HEAD).read_to_end(&mut head)?;
     let text = BufReader::with_capacity(HEAD as usize, head.chain(rest));
 
-    let opens_json = head.trim_ascii_start().first().is_none_or(|byte| b"{[".contains(byte));
-    match (!opens_json).then(|| table::layout(&head, &filing.options.columns)).flatten() {
+    // Under a comment, a line of JSON such as `"content": [` would pass for a header.
+    let mut lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    let json_from = lines.position(|line| b"{[".contains(&line[0]));
+    let layout = (json_from != Some(0)).then(|| table::layout(&head, &filing.options.columns)).flatten();
+    let is_text = !head.contains(&0) && !str::from_utf8(&head).is_err_and(|error| error.error_len().is_some());
+    match layout.filter(|layout| json_from.is_none_or(|line| layout.row < line)) {
         Some(layout) => table::read(text, layout, filing),
-        None if opens_json || head.windows(2).any(|bytes| matches!(bytes, b"\n{" | b"\n[")) => {
+        None if json_from.is_some_and(|line| is_text || line == 0) || head.trim_ascii().is_empty() => {
             let mut records = Records::default();
             split::split(text, |piece| records.read(piece, filing))
         }
-        None if head.contains(&0) || str::from_utf8(&head).is_err_and(|error| error.error_len().is_some()) => {
-            Err(Stop::File(super::record::NOT_UTF_8.into()))
-        }
+        None if !is_text => Err(Stop::File(super::record::NOT_UTF_8.into())),
         None => Err(Stop::File(
             "is neither JSON nor a table with a column of text that recalld knows; if it is a table, name that column \
              with --column content=HEADER"

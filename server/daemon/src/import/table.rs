@@ -13,7 +13,7 @@ use super::{
     Item, Parsed, Stop, Turn,
     columns::{self, Columns, Field},
     filing::Filing,
-    record::NOT_UTF_8,
+    record::{NOT_UTF_8, REMARKS},
     times::{Time, Times},
 };
 use crate::proto::NewMemory;
@@ -30,7 +30,7 @@ const LAST_ROW: &[u8] = b"\0end\0";
 pub(super) struct Layout {
     delimiter: u8,
     /// Of the header, from 0.
-    row: usize,
+    pub row: usize,
     headers: Vec<String>,
     columns: Columns,
 }
@@ -120,7 +120,8 @@ impl Layout {
         let is_rule = |cell: &&str| cell.chars().all(|c| matches!(c, '-' | '=' | '_'));
         let is_header =
             || cells.iter().map(|it| columns::plain(it)).eq(self.headers.iter().map(|it| columns::plain(it)));
-        cells.iter().all(is_rule) || (cells.len() < self.headers.len() && cells[0].starts_with("# ")) || is_header()
+        let is_remark = cells.len() < self.headers.len() && REMARKS.iter().any(|mark| cells[0].starts_with(mark));
+        cells.iter().all(is_rule) || is_remark || is_header()
     }
 }
 

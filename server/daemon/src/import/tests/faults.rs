@@ -55,6 +55,10 @@ fn the_lapses_of_python_and_of_hand_written_json_are_got_over() {
     let record = r#"{"role": "user", "content": "NaN, ]", "scores": [NaN, -Infinity,], }"#;
     let reading = read(format!("```json\n// Exported on Monday\n[\n  {record},\n]\n```"));
     assert_eq!(reading.lines(), ["made-up  user: NaN, ]"]);
+    let spread = format!("{:#}", serde_json::from_str::<Value>(CLAUDE).unwrap());
+    for text in [&spread, CHAT] {
+        assert_eq!(read(format!("```\n{text}\n```")).sent(), read(text).sent());
+    }
 }
 
 #[test]
