@@ -196,7 +196,9 @@ impl Engine {
             self.erase(draft, &named, session, cuts)?;
         }
         let known: FxHashSet<_> = draft.forgotten.iter().copied().collect();
-        let digests = erasure.messages.into_iter().chain(erasure.replays);
+        // A message that came after the backup and was only cut into would bring its sentence back when sent again.
+        let cut_into = erasure.sentences.iter().map(|sentence| sentence.message).filter(|it| find(it).is_none());
+        let digests = BTreeSet::from_iter(cut_into).into_iter().chain(erasure.messages).chain(erasure.replays);
         draft.forgotten.extend(digests.filter(|digest| !known.contains(digest) && !held.forgotten.contains(digest)));
         draft.edit_account().forgot_at = erasure.at;
         Ok(())

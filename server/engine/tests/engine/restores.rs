@@ -182,6 +182,17 @@ fn a_memory_goes_with_its_only_source_in_the_backup_though_it_had_gained_another
 }
 
 #[test]
+fn a_sentence_that_was_said_and_cut_after_the_backup_does_not_come_back_with_a_replay() {
+    let world = World::new();
+    let (backup, turn) = (world.back_up(), || [with_id("m", said("I live in Graz. What time is it?"))]);
+    world.ana().send(turn());
+    world.ana().forget(item(world.ana().memory("Graz").id));
+    let world = world.restore(&backup);
+    assert_eq!(actions(&world.ana().send(turn()).changes), [Action::Skipped]);
+    assert!(!world.stores(&world.ana(), "Graz"));
+}
+
+#[test]
 fn expired_messages_stay_erased_and_their_memories_stay() {
     let world = World::new();
     world.ana().say("I'm allergic to peanuts. What time is it?");
