@@ -63,6 +63,9 @@ pub struct Memory {
     pub labelled_by: BTreeMap<String, Origin>,
     /// Its sources that have no stored sentence: it was given outright, or the message is no longer kept.
     pub witnesses: Vec<Witness>,
+    /// The digests of the requests that gave it under an id. A Forget logs them, since a backup may not have them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub given_as: Vec<u128>,
     /// When it was first said.
     pub time: Timestamp,
     /// The speaker's offset from UTC then, in seconds.

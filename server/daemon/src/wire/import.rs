@@ -177,6 +177,7 @@ fn memory(it: proto::ExportedMemory) -> Result<Carried, Invalid> {
         labelled_by: labels.map(|(key, from)| Ok((key, origin(from)?))).collect::<Result<_, Invalid>>()?,
         metadata,
         witnesses: read::each(it.witnesses, "witnesses", |it| witness(it.content, it.origin))?,
+        given_as: Vec::new(),
         time: first_said,
         utc_offset,
         confirmed_at: time(&it.confirmed_at, "confirmed_at")?,

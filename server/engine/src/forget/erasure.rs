@@ -95,6 +95,7 @@ impl Erasure {
         for item in items.filter_map(|id| held.get(id)).map(|entry| &*entry.item) {
             let list = if item.message().is_some() { &mut erasure.messages } else { &mut erasure.memories };
             list.push(item_mark(&held.account, item));
+            erasure.replays.extend(item.memory().into_iter().flat_map(|memory| memory.given_as.iter().copied()));
         }
         for (message, spans) in cuts.iter().filter_map(|(&id, spans)| Some((held.get(id)?.item.message()?, spans))) {
             erasure.sentences.extend(spans.iter().map(|span| Sentence {
@@ -157,7 +158,7 @@ impl Engine {
         let after_the_last = draft.held.account.forgot_at + SignedDuration::from_nanos(1);
         erasure.at = draft.now.max(after_the_last).max(last_write(draft.held));
         let named: FxHashSet<_> = erasure.messages.iter().collect();
-        erasure.replays = draft.forgotten.iter().filter(|digest| !named.contains(digest)).copied().collect();
+        erasure.replays.extend(draft.forgotten.iter().filter(|digest| !named.contains(digest)).copied());
         draft.edit_account().forgot_at = erasure.at;
 
         let append = |erasure: &Erasure| log.append(self.store.secret().pseudonym(owner), &erasure.encode());

@@ -47,6 +47,9 @@ use crate::{
     replay,
 };
 
+/// A memory that is given under ever new ids stops growing at so many.
+const MOST_GIVEN_AS: usize = 64;
+
 /// A turn as a caller sends it, with its content blocks already flattened.
 #[derive(Debug, Clone)]
 pub struct NewMessage {
@@ -167,8 +170,13 @@ impl Engine {
         let mut ledger = Ledger::new(self, held, place);
         let passed_over = self.mine(draft, &mut ledger, messages, dry_run)?;
         for given in new_memories(draft, place, memories) {
+            let digest = given.memory.hash(place).map(|hash| held.account.digest(&hash));
             let heard = self.as_heard(given, place, &zone, draft.now);
-            ledger.settle(draft, heard);
+            let id = ledger.settle(draft, heard);
+            let given_as = &mut draft.edit_memory(id).given_as;
+            if given_as.len() < MOST_GIVEN_AS {
+                given_as.extend(digest);
+            }
         }
         link_outdated(draft);
         if for_llm {

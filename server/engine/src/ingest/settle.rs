@@ -60,6 +60,7 @@ impl Heard {
             metadata: Metadata::default(),
             labelled_by: BTreeMap::new(),
             witnesses: (!mined || !settings.keep_messages).then(witness).into_iter().collect(),
+            given_as: Vec::new(),
             time: origin.time,
             utc_offset: self.utc_offset,
             confirmed_at: origin.time,

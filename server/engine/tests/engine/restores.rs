@@ -216,6 +216,16 @@ fn a_forget_that_failed_takes_nothing_that_was_stored_after_it() {
 }
 
 #[test]
+fn a_memory_that_was_given_under_an_id_and_forgotten_after_the_backup_is_not_taken_again() {
+    let world = World::new();
+    let id = || recalld_core::id::MessageId::optional("m").unwrap();
+    let (backup, bees) = (world.back_up(), || NewMemory { id: id(), ..given("I keep bees.") });
+    world.ana().forget(item(world.ana().give(bees())));
+    let world = world.restore(&backup);
+    assert_eq!(actions(&world.ana().give_all([bees()]).changes), [Action::Skipped]);
+}
+
+#[test]
 fn a_user_who_has_only_settings_keeps_them_and_use_counts_are_kept_too() {
     let world = World::new();
     world.user("bo").set(|settings| settings.keep_messages = false);
