@@ -122,6 +122,7 @@ impl<'a> Draft<'a> {
         self.report(Action::Erased, id, reason);
         self.forgotten.extend(self.message(id).map(|message| message.digest));
         self.forgotten.push(self.held.account.digest(&replay::of_item(id)));
+        self.forgotten.extend(self.memory(id).map(|memory| self.held.account.digest(&replay::of_statement(memory))));
         self.items.insert(id, None);
     }
 

@@ -3,6 +3,7 @@
 use blake3::Hash;
 use recalld_core::{
     id::{ItemId, MessageId},
+    memory::Memory,
     message::Message,
     scope::Place,
 };
@@ -37,6 +38,14 @@ pub(crate) fn of_any_wording(place: &Place, id: &MessageId) -> Hash {
 /// Of an item as an export names it.
 pub(crate) fn of_item(id: ItemId) -> Hash {
     hash(["", "", &id.to_string(), "item", ""])
+}
+
+/// Of a memory as it was first heard, by which it is known in an export that has it under another id.
+pub(crate) fn of_statement(memory: &Memory) -> Hash {
+    let first = memory.history.first().unwrap_or(&memory.current);
+    let project = memory.place.project.as_ref().map_or("", |id| id.as_str());
+    let session = first.origin.session.as_ref().map_or("", |id| id.as_str());
+    hash([project, session, memory.speaker.as_deref().unwrap_or_default(), "statement", &first.content])
 }
 
 impl Account {

@@ -50,7 +50,12 @@ impl Exports {
 
 impl Frozen {
     fn of(held: &Holdings) -> Self {
-        let mut digests = Vec::from_iter(held.forgotten.iter().copied());
+        // What was forgotten and then said again must not keep itself out of an import.
+        let mut standing = rustc_hash::FxHashSet::<u128>::default();
+        for (_, memory) in held.memories() {
+            standing.extend(held.account.digests(&crate::replay::of_statement(memory)));
+        }
+        let mut digests = Vec::from_iter(held.forgotten.iter().copied().filter(|digest| !standing.contains(digest)));
         digests.sort_unstable();
         let mut items = Vec::from_iter(held.entries().map(|(_, entry)| Arc::clone(&entry.item)));
         items.sort_by_key(|item| item.message().is_some());

@@ -101,6 +101,7 @@ fn fate(held: &Holdings, item: &Item) -> Placed {
         }
         (_, Some(_)) => Placed::Known,
         _ if is_erased(item.id()) => Placed::Forgotten,
+        (Item::Memory(it), _) if held.is_spent(&replay::of_statement(it)) => Placed::Forgotten,
         (Item::Message(it), _) if held.message(&it.place, &it.message_id).is_some() => Placed::Known,
         (Item::Message(it), _)
             if held.is_replay(&it.place, &it.message_id, &replay::of_message(it))

@@ -131,6 +131,20 @@ fn a_message_that_both_users_had_is_kept_once_and_is_the_source_of_both_memories
 }
 
 #[test]
+fn a_forgotten_memory_stays_out_though_the_export_has_it_under_another_id() {
+    let world = World::new();
+    let (ana, twin, copy) = (whole(&world, "ana"), whole(&world, "twin"), whole(&world, "copy"));
+    for user in [&ana, &twin] {
+        user.send([with_id("1", said("I live in Graz."))]);
+    }
+    twin.forget(Target::Entire(Level::User));
+    assert_eq!(import(&twin, &export(&ana)), [Placed::Forgotten; 2]);
+    twin.send([with_id("2", said("I live in Graz."))]);
+    import(&copy, &export(&twin));
+    assert_eq!(copy.active(), ["I live in Graz."]);
+}
+
+#[test]
 fn an_export_shows_one_moment_unless_a_forget_ends_it() {
     let world = World::new();
     let ana = whole(&world, "ana");
