@@ -108,9 +108,14 @@ impl Proposal {
         cited.iter().all(|it| it.message.speaker == cited[0].message.speaker).then_some(cited)
     }
 
-    fn slot(&self) -> Option<Slot> {
+    /// Nothing ties a slot to a source, so it may have no word of `turns` that is not among the memory's own `words`.
+    fn slot(&self, words: &str, turns: &[Turn]) -> Option<Slot> {
         let Slot { subject, attribute, many } = self.slot.as_ref()?;
-        let is_name = |name: &str| name.len() <= LONGEST_SLOT && credentials::mask(name) == name;
+        let borrows = |name: &str| {
+            let (reading, said) = (Reading::of(&name.replace('_', " ")), turns.iter().map(|turn| turn.text.as_str()));
+            reading.share_in(said.chain([words])) > reading.share_in([words])
+        };
+        let is_name = |name: &str| name.len() <= LONGEST_SLOT && credentials::mask(name) == name && !borrows(name);
         Slot::given(subject, attribute, *many).ok().filter(|_| is_name(subject) && is_name(attribute))
     }
 }
@@ -125,14 +130,21 @@ impl Engine {
         let (mut ledger, mut taken) = (Ledger::new(self, draft.held, place), 0);
         for proposal in worthy().take(MOST_PROPOSALS) {
             if let Some(cited) = proposal.cited(draft, turns) {
-                taken += usize::from(self.take(draft, &mut ledger, proposal, cited)?);
+                taken += usize::from(self.take(draft, &mut ledger, proposal, cited, turns)?);
             }
         }
         Ok(Outcome::of(taken, memories.len()))
     }
 
     /// The last sentence that it draws on is the memory's source. The others only settle what that one means.
-    fn take(&self, draft: &mut Draft, ledger: &mut Ledger, proposal: &Proposal, mut cited: Vec<Cited>) -> Result<bool> {
+    fn take(
+        &self,
+        draft: &mut Draft,
+        ledger: &mut Ledger,
+        proposal: &Proposal,
+        mut cited: Vec<Cited>,
+        turns: &[Turn],
+    ) -> Result<bool> {
         let content = credentials::mask(proposal.content.trim());
         let reading = Reading::of(&content);
         cited.retain(|sentence| reading.share_in([sentence.text()]) > 0.0);
@@ -173,7 +185,7 @@ impl Engine {
         let Some(id) = id else { return Ok(false) };
         let memory = draft.edit_memory(id);
         if memory.content() == words && memory.current.origin.message == Some(own.message.id) {
-            memory.slot = memory.slot.take().or_else(|| proposal.slot());
+            memory.slot = memory.slot.take().or_else(|| proposal.slot(&words, turns));
             if content != own.text() && local.iter().all(|mined| mined.content() != words) {
                 withdraw::note_wording(draft, id, grounds);
             }

@@ -38,6 +38,19 @@ fn a_mined_memory_is_reworded_and_not_doubled() {
 }
 
 #[test]
+fn a_slot_keeps_no_word_of_another_turn() {
+    let world = World::new().with_llm();
+    let (ana, walks) = (world.ana(), "I take her to agility class every week.");
+    ana.send([with_id("name", said("My dog is called Quixote.")), said(walks)]);
+    let job = ana.job_for(Work::Extract).unwrap();
+    let mut memory = proposal(&job, &[walks], walks);
+    memory["slot"] = json!({"subject": "Quixote", "attribute": "hobby", "many": true});
+    assert_eq!(ana.answer(&job, json!({"memories": [memory]})), TAKEN);
+    ana.forget_message("name");
+    assert!(!world.stores(&ana, "Quixote"));
+}
+
+#[test]
 fn a_missed_memory_is_added_under_the_users_settings_and_goes_with_its_turn() {
     let world = World::new().with_llm();
     let [ana, ben] = ["ana", "ben"].map(|name| world.user(name).session("s1"));
