@@ -60,7 +60,7 @@ pub use refine::{Job, Next, Outcome, Overseer, Trait};
 pub use reply::{Fault, Flag};
 pub use stream::{Event, Listener, Listening, SIGNALS, Window};
 pub use transcript::Transcript;
-pub use transfer::{Carried, Placed};
+pub use transfer::{Carried, Ground, Placed, Wording};
 pub use update::Edit;
 pub use watch::Watch;
 

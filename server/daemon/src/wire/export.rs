@@ -5,7 +5,7 @@ use recalld_core::{
     memory::{Memory, Origin, Version},
     message::{Message, Passage},
 };
-use recalld_engine::Carried;
+use recalld_engine::{Carried, Ground, Wording};
 use recalld_store::Usage;
 
 use super::{
@@ -26,8 +26,10 @@ pub(crate) fn record(part: Carried) -> Record {
         Carried::Digests(digests) => {
             Record::Digests(proto::ExportedDigests { digests: digests.iter().map(|it| format!("{it:032x}")).collect() })
         }
-        Carried::Item { item: Item::Memory(it), usage, .. } => Record::Memory(memory(*it, usage)),
-        Carried::Item { item: Item::Message(it), usage, redacted } => Record::Message(message(*it, usage, redacted)),
+        Carried::Item { item: Item::Memory(it), usage, wordings, .. } => Record::Memory(memory(*it, usage, wordings)),
+        Carried::Item { item: Item::Message(it), usage, redacted, .. } => {
+            Record::Message(message(*it, usage, redacted))
+        }
     }
 }
 
@@ -46,7 +48,13 @@ fn version(version: Version) -> proto::ExportedVersion {
     }
 }
 
-fn memory(memory: Memory, usage: Usage) -> proto::ExportedMemory {
+fn wording(Wording { text: content, grounds }: Wording) -> proto::ExportedWording {
+    let ground =
+        |it: Ground| proto::ExportedGround { id: it.id.to_string(), hash: format!("{:016x}", it.hash), own: it.is_own };
+    proto::ExportedWording { content, grounds: grounds.into_iter().map(ground).collect() }
+}
+
+fn memory(memory: Memory, usage: Usage, wordings: Vec<Wording>) -> proto::ExportedMemory {
     let witnesses = memory.witnesses.into_iter();
     proto::ExportedMemory {
         id: memory.id.to_string(),
@@ -78,6 +86,7 @@ fn memory(memory: Memory, usage: Usage) -> proto::ExportedMemory {
         recorded_at: memory.recorded_at.to_string(),
         superseded_by: text(memory.superseded_by),
         doubts: text(memory.doubts),
+        wordings: wordings.into_iter().map(wording).collect(),
         use_count: usage.count,
         last_used_at: last_used_at(usage),
     }

@@ -12,7 +12,7 @@ use recalld_core::{
     settings::{Settings, time_zone},
     vector::Vector,
 };
-use recalld_engine::Carried;
+use recalld_engine::{Carried, Ground, Wording};
 use recalld_store::Usage;
 
 use super::{Wired, export::VERSION, read};
@@ -142,6 +142,14 @@ fn slot(proto::Slot { subject, attribute, many }: proto::Slot) -> Result<Slot, I
     limits::MEMORY.check("slot", subject.len() + attribute.len()).map(|()| Slot { subject, attribute, many })
 }
 
+fn wording(it: proto::ExportedWording) -> Result<Wording, Invalid> {
+    let ground = |it: proto::ExportedGround| -> Result<Ground, Invalid> {
+        let hash = u64::from_str_radix(&it.hash, 16).map_err(|_| Invalid::new("hash", "must be 16 hex digits"))?;
+        Ok(Ground { id: id(&it.id, "id")?, hash, is_own: it.own })
+    };
+    Ok(Wording { text: it.content, grounds: read::each(it.grounds, "grounds", ground)? })
+}
+
 fn memory(it: proto::ExportedMemory) -> Result<Carried, Invalid> {
     require(it.versions.len() <= MOST_VERSIONS, "versions", &format!("must be at most {MOST_VERSIONS}"))?;
     require(it.witnesses.len() <= MOST_WITNESSES, "witnesses", &format!("must be at most {MOST_WITNESSES}"))?;
@@ -189,7 +197,8 @@ fn memory(it: proto::ExportedMemory) -> Result<Carried, Invalid> {
         recorded_at: time(&it.recorded_at, "recorded_at")?,
     };
     let usage = usage(it.use_count, &it.last_used_at)?;
-    Ok(Carried::Item { item: Item::Memory(Box::new(memory)), usage, redacted: false })
+    let wordings = read::each(it.wordings, "wordings", wording)?;
+    Ok(Carried::Item { item: Item::Memory(Box::new(memory)), usage, redacted: false, wordings })
 }
 
 fn message(it: proto::ExportedMessage) -> Result<Carried, Invalid> {
@@ -214,7 +223,7 @@ fn message(it: proto::ExportedMessage) -> Result<Carried, Invalid> {
         digest: 0,
     };
     let usage = usage(it.use_count, &it.last_used_at)?;
-    Ok(Carried::Item { item: Item::Message(Box::new(message)), usage, redacted: it.redacted })
+    Ok(Carried::Item { item: Item::Message(Box::new(message)), usage, redacted: it.redacted, wordings: Vec::new() })
 }
 
 /// Words outside every passage would escape both search and redaction, and each passage costs a vector.

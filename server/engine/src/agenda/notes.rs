@@ -54,11 +54,13 @@ pub(crate) struct Line {
 
 /// A passage of a message, or a wording of a memory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Ground {
+pub struct Ground {
+    /// The message or the memory.
     pub id: ItemId,
-    hash: u64,
+    /// Of the words.
+    pub hash: u64,
     /// Whether what rests on it shares its status anyway, so that only erasure or an edit matters.
-    is_own: bool,
+    pub is_own: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,23 +76,23 @@ fn hash(text: &str) -> u64 {
 }
 
 impl Ground {
-    pub fn on_passage(message: &Message, passage: &Passage) -> Self {
+    pub(crate) fn on_passage(message: &Message, passage: &Passage) -> Self {
         Self { id: message.id, hash: hash(&message.content[passage.span.clone()]), is_own: false }
     }
 
-    pub fn on_memory(memory: &Memory) -> Self {
+    pub(crate) fn on_memory(memory: &Memory) -> Self {
         Self { id: memory.id, hash: hash(memory.content()), is_own: false }
     }
 
-    pub fn own(self) -> Self {
+    pub(crate) fn own(self) -> Self {
         Self { is_own: true, ..self }
     }
 
-    pub fn passage<'a>(&self, message: &'a Message) -> Option<&'a Passage> {
+    pub(crate) fn passage<'a>(&self, message: &'a Message) -> Option<&'a Passage> {
         message.passages.iter().find(|passage| hash(&message.content[passage.span.clone()]) == self.hash)
     }
 
-    pub fn standing(&self, draft: &Draft) -> Standing {
+    pub(crate) fn standing(&self, draft: &Draft) -> Standing {
         let holds = draft.get(self.id).and_then(|item| match item {
             Item::Message(message) => self.passage(message).map(|it| self.is_own || is_open(draft, message, it)),
             Item::Memory(memory) => memory.versions().rfind(|version| hash(&version.content) == self.hash).map(|it| {

@@ -1,14 +1,15 @@
 //! Export: pages that all show one revision of a user, while writes go on.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
-use recalld_core::{invalid::Invalid, item::Item, scope::Scope};
+use recalld_core::{id::ItemId, invalid::Invalid, item::Item, scope::Scope};
 use recalld_store::Revision;
 
-use super::{Carried, require_whole_user};
+use super::{Carried, Wording, require_whole_user};
 use crate::{
     Engine,
+    agenda::Subject,
     browse::{Page, Paging},
     error::{Error, Result},
     holdings::Holdings,
@@ -26,6 +27,7 @@ struct Frozen {
     digests: Vec<u128>,
     /// Memories come first, so that an import has them when the messages that point to them arrive.
     items: Vec<Arc<Item>>,
+    wordings: HashMap<ItemId, Vec<Wording>>,
 }
 
 /// The exports of one user that are under way.
@@ -59,7 +61,15 @@ impl Frozen {
         digests.sort_unstable();
         let mut items = Vec::from_iter(held.entries().map(|(_, entry)| Arc::clone(&entry.item)));
         items.sort_by_key(|item| item.message().is_some());
-        Self { revision: held.revision, account: held.account.clone(), digests, items }
+        let mut wordings = HashMap::<_, Vec<_>>::new();
+        for note in held.agenda.notes.values() {
+            if let (Subject::Wording(id), [line]) = (&note.subject, &note.lines[..]) {
+                // The hash of a sentence that retention has erased would confirm a guess at it.
+                let grounds = line.grounds.iter().copied().filter(|ground| held.get(ground.id).is_some()).collect();
+                wordings.entry(*id).or_default().push(Wording { text: line.text.clone(), grounds });
+            }
+        }
+        Self { revision: held.revision, account: held.account.clone(), digests, items, wordings }
     }
 
     /// The part at `position`, if there is one, and about the bytes that it takes in a response.
@@ -75,7 +85,9 @@ impl Frozen {
         let item = self.items.get(position)?;
         let usage = held.get(item.id()).map(|entry| held.usage(entry)).unwrap_or_default();
         let redacted = item.message().is_some_and(|message| self.account.has_redacted(message));
-        Some((weight(item), Carried::Item { item: Item::clone(item), usage, redacted }))
+        let wordings = self.wordings.get(&item.id()).cloned().unwrap_or_default();
+        let bytes = weight(item) + wordings.iter().map(|it| it.text.len() + 64 * it.grounds.len()).sum::<usize>();
+        Some((bytes, Carried::Item { item: Item::clone(item), usage, redacted, wordings }))
     }
 }
 

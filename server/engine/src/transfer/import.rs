@@ -18,8 +18,16 @@ use recalld_core::{
 };
 use recalld_store::{Revision, Usage};
 
-use super::{Carried, require_whole_user, wording::mask_and_cut};
-use crate::{Engine, cache::Mode, draft::Draft, error::Result, holdings::Holdings, replay};
+use super::{Carried, Wording, require_whole_user, wording::mask_and_cut};
+use crate::{
+    Engine,
+    agenda::{Line, Note, Paper, Subject},
+    cache::Mode,
+    draft::Draft,
+    error::Result,
+    holdings::Holdings,
+    replay,
+};
 
 /// Each key costs a hash of every message that is sent.
 const MOST_KEYS: usize = 64;
@@ -71,8 +79,11 @@ impl Engine {
                     placing.draft.forgotten.extend(digests.into_iter().filter(|it| !held.forgotten.contains(it)));
                     Ok(Placed::Noted)
                 }
-                Carried::Item { item, usage, redacted } => {
+                Carried::Item { item, usage, redacted, wordings } => {
                     let (id, placed) = (item.id(), placing.item(item, redacted)?);
+                    if matches!(placed, Placed::Added(_) | Placed::Updated) {
+                        wordings.into_iter().for_each(|wording| placing.tie(id, wording));
+                    }
                     used.extend((matches!(placed, Placed::Added(_)) && usage.count > 0).then_some((id, usage)));
                     Ok(placed)
                 }
@@ -186,6 +197,22 @@ impl Placing<'_, '_> {
             _ => {}
         }
         Ok(placed)
+    }
+
+    /// Ties an LLM's words to their sources again, so that a Forget of one takes them back.
+    fn tie(&mut self, id: ItemId, Wording { text, grounds }: Wording) {
+        let (agenda, subject) = (&self.draft.held.agenda, Subject::Wording(id));
+        let is_tied = agenda
+            .citing(id)
+            .map(|key| &agenda.notes[&key])
+            .any(|it| it.subject == subject && it.lines[0].text == text);
+        let has_it = self.draft.memory(id).is_some_and(|memory| {
+            memory.versions().any(|it| it.content == text) || memory.witnesses.iter().any(|it| it.content == text)
+        });
+        if has_it && !is_tied {
+            let note = Note::new(subject, vec![Line { text, aspect: None, grounds }], self.draft.now);
+            self.draft.file(None, Paper::Note(note));
+        }
     }
 
     fn check_line(&mut self, memory: &Memory) -> Result<(), Invalid> {

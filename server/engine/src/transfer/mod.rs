@@ -9,6 +9,17 @@ pub use import::Placed;
 use recalld_core::{invalid::Invalid, item::Item, scope::Scope, settings::Settings};
 use recalld_store::Usage;
 
+pub use crate::agenda::Ground;
+
+/// Words that an LLM wrote for a memory.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Wording {
+    /// The words.
+    pub text: String,
+    /// What they rest on.
+    pub grounds: Vec<Ground>,
+}
+
 /// One part of a user. It holds nothing that belongs to one store or one embedding model.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Carried {
@@ -29,6 +40,8 @@ pub enum Carried {
         usage: Usage,
         /// Whether Forget has taken words out of it.
         redacted: bool,
+        /// Those of a memory's words that an LLM wrote.
+        wordings: Vec<Wording>,
     },
 }
 

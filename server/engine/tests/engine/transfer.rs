@@ -157,6 +157,19 @@ fn an_export_shows_one_moment_unless_a_forget_ends_it() {
 }
 
 #[test]
+fn an_llms_words_go_with_their_source_after_a_move_too() {
+    let world = World::new().with_llm();
+    let (ana, copy) = (whole(&world, "ana"), whole(&world, "copy"));
+    let sister = ["My sister is called Zelda.", "She lives in Oslo."];
+    ana.send([with_id("name", said(sister[0])), said(sister[1])]);
+    assert_eq!(ana.extract(&sister, "My sister Zelda lives in Oslo."), crate::llm::TAKEN);
+    import(&copy, &export(&ana));
+    assert_eq!(copy.active(), ana.active());
+    copy.forget_message("name");
+    assert!(!world.stores(&copy, "Zelda"));
+}
+
+#[test]
 fn edited_records_leave_no_circle_no_loose_link_and_no_credential() {
     let world = World::new();
     let (ana, copy) = (whole(&world, "ana"), whole(&world, "copy"));
