@@ -120,8 +120,18 @@ impl Engine {
 
     /// Runs a write that adds a deferred request, or stores one.
     pub(crate) fn write_ahead<T>(&self, owner: &Owner, operation: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        self.write_past(owner, Mode::Commit, operation)
+    }
+
+    /// Runs a write while deferred requests may still wait.
+    pub(crate) fn write_past<T>(
+        &self,
+        owner: &Owner,
+        mode: Mode,
+        operation: impl FnOnce(&mut Draft) -> Result<T>,
+    ) -> Result<T> {
         let cell = self.cache.cell(owner);
-        self.run(owner, self.loaded(owner, &cell)?, Mode::Commit, operation)
+        self.run(owner, self.loaded(owner, &cell)?, mode, operation)
     }
 
     fn run<T>(

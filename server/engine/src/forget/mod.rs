@@ -18,11 +18,19 @@ use recalld_core::{
     memory::{Action, Memory},
     scope::{Place, Scope},
 };
+use recalld_store::StoreError;
 use redact::Cuts;
 use survivors::Erased;
 pub use target::{Level, Target};
 
-use crate::{Engine, cache::Mode, change::Change, draft::Draft, error::Result};
+use crate::{
+    Engine,
+    cache::Mode,
+    change::Change,
+    draft::Draft,
+    error::{Error, Result},
+    ingest::Deferred,
+};
 
 /// The memories to erase, each with the reason.
 type Doomed = BTreeMap<ItemId, &'static str>;
@@ -31,7 +39,7 @@ impl Engine {
     /// Erases for good, or in a dry run says what would be erased. Only a dry run's report holds any text.
     pub fn forget(&self, scope: &Scope, target: &Target, dry_run: bool) -> Result<Vec<Change>> {
         target::check(&scope.place, target)?;
-        self.write(&scope.owner, Mode::new(dry_run), |draft| {
+        let forget = |draft: &mut Draft| -> Result<Vec<Change>> {
             let named = target::named(draft.held, &scope.place, target)?;
             draft.purge = matches!(target, Target::Entire(Level::User));
             let session = matches!(target, Target::Entire(Level::Session)).then_some(&scope.place);
@@ -45,7 +53,21 @@ impl Engine {
             let mut changes = draft.take_changes();
             changes.iter_mut().filter(|_| !dry_run).for_each(|change| change.content.clear());
             Ok(changes)
-        })
+        };
+        match (self.write(&scope.owner, Mode::new(dry_run), forget), target) {
+            // There is no room to store the deferred requests first, and those of the scope need not be.
+            (Err(Error::Store(StoreError::Full)), Target::Entire(level)) => {
+                self.write_past(&scope.owner, Mode::new(dry_run), |draft| {
+                    Deferred::erase(draft, |place| match level {
+                        Level::Session => *place == scope.place,
+                        Level::Project => place.project == scope.place.project,
+                        Level::User => true,
+                    });
+                    forget(draft)
+                })
+            }
+            (outcome, _) => outcome,
+        }
     }
 
     /// Erases the `named` items, all that `session` gave, and the stretches in `cuts`, with all that goes with them.

@@ -42,6 +42,17 @@ impl Deferred {
         let memories = self.memories.iter().map(|memory| memory.content.len() + memory.metadata.bytes());
         turns.chain(memories).map(|bytes| 256 + bytes).sum()
     }
+
+    /// Erases the waiting requests of some places, and leaves the digests that storing and forgetting them would.
+    pub fn erase(draft: &mut Draft, is_meant: impl Fn(&Place) -> bool) {
+        let held = draft.held;
+        for (&key, request) in held.agenda.deferred.iter().filter(|(_, request)| is_meant(&request.place)) {
+            let given = request.memories.iter().filter_map(|memory| memory.hash(&request.place));
+            draft.forgotten.extend(request.turns.iter().map(|turn| turn.digest(held)));
+            draft.forgotten.extend(given.map(|hash| held.account.digest(&hash)));
+            draft.strike(key);
+        }
+    }
 }
 
 impl Engine {

@@ -60,6 +60,16 @@ fn a_failed_commit_neither_loses_nor_doubles_it() {
 }
 
 #[test]
+fn a_session_is_forgotten_though_there_is_no_room_to_store_what_waits() {
+    let world = World::new();
+    let (ana, turn) = (world.ana(), || [with_id("m", said("I keep bees."))]);
+    defer(&ana, turn()).unwrap();
+    world.fail_next_commit(Fault::Full);
+    world.engine.forget(&ana.scope, &recalld_engine::Target::Entire(recalld_engine::Level::Session), false).unwrap();
+    assert!(!defer(&ana, turn()).unwrap().deferred && !world.stores(&ana, "bees"));
+}
+
+#[test]
 fn nothing_is_deferred_for_a_user_who_keeps_no_messages() {
     let world = World::new();
     let ana = world.ana();

@@ -58,6 +58,7 @@ impl Clock for Dial {
 pub enum Fault {
     BeforeWriting,
     AfterWriting,
+    Full,
 }
 
 struct Fallible {
@@ -72,6 +73,9 @@ impl Store for Fallible {
 
     fn commit(&self, owner: &Owner, commit: Commit) -> Result<Revision, StoreError> {
         let Some(fault) = self.fault.lock().take() else { return self.store.commit(owner, commit) };
+        if fault == Fault::Full {
+            return Err(StoreError::Full);
+        }
         if fault == Fault::AfterWriting {
             self.store.commit(owner, commit)?;
         }
