@@ -109,7 +109,10 @@ impl<'a> Draft<'a> {
 
     pub fn fresh_id(&self) -> ItemId {
         let mut ids = std::iter::repeat_with(|| ItemId::from_bits(self.random.borrow_mut().u64(..)));
-        ids.find(|id| !self.items.contains_key(id) && self.held.doc(*id).is_none()).expect("the ids never end")
+        // With a letter and a digit, an id that a reply cites cannot be taken for a word or a number.
+        let is_mixed = |id: String| id.contains(char::is_alphabetic) && id.contains(char::is_numeric);
+        let is_free = |id| !self.items.contains_key(&id) && self.held.doc(id).is_none();
+        ids.find(|&id| is_free(id) && is_mixed(id.to_string())).expect("the ids never end")
     }
 
     pub fn add(&mut self, item: Item) {
