@@ -53,7 +53,7 @@ def write(path: Path, pieces: Iterator[str], size: int, end: str = "") -> Path:
 
 
 def measure(binary: Path, path: Path) -> None:
-    command = [binary, "import", "--dry-run", "--json", "--user", "ana", path]
+    command: list[str | Path] = [binary, "import", "--dry-run", "--json", "--user", "ana", path]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
         if status or process.stdout is None:

@@ -156,6 +156,8 @@ from recalld.v1.transfer_pb2 import (
     ExportedAccount as ExportedAccount,
     ExportedDigests as ExportedDigests,
     ExportedMemory as ExportedMemory,
+    ExportedWording as ExportedWording,
+    ExportedGround as ExportedGround,
     ExportedVersion as ExportedVersion,
     ExportedWitness as ExportedWitness,
     ExportedOrigin as ExportedOrigin,

@@ -32,7 +32,7 @@ class _ErrorReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._En
     ERROR_REASON_STALE_REVISION: _ErrorReason.ValueType  # 4
     """ABORTED: the memory changed since it was read. Read it again."""
     ERROR_REASON_STORE_UNAVAILABLE: _ErrorReason.ValueType  # 5
-    """UNAVAILABLE: the disk failed. The write may or may not have landed; sending it again is safe."""
+    """UNAVAILABLE: the disk failed. The write may or may not have landed."""
     ERROR_REASON_STORE_DAMAGED: _ErrorReason.ValueType  # 6
     """DATA_LOSS: the store's files cannot be read."""
     ERROR_REASON_MODEL_UNAVAILABLE: _ErrorReason.ValueType  # 7
@@ -61,7 +61,7 @@ ERROR_REASON_MESSAGE_ID_TAKEN: ErrorReason.ValueType  # 3
 ERROR_REASON_STALE_REVISION: ErrorReason.ValueType  # 4
 """ABORTED: the memory changed since it was read. Read it again."""
 ERROR_REASON_STORE_UNAVAILABLE: ErrorReason.ValueType  # 5
-"""UNAVAILABLE: the disk failed. The write may or may not have landed; sending it again is safe."""
+"""UNAVAILABLE: the disk failed. The write may or may not have landed."""
 ERROR_REASON_STORE_DAMAGED: ErrorReason.ValueType  # 6
 """DATA_LOSS: the store's files cannot be read."""
 ERROR_REASON_MODEL_UNAVAILABLE: ErrorReason.ValueType  # 7

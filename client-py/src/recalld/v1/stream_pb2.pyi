@@ -119,7 +119,7 @@ global___RecallStreamResponse = RecallStreamResponse
 
 @typing.final
 class Push(google.protobuf.message.Message):
-    """An item that has just become relevant. Each is pushed once."""
+    """An item that has just become relevant. Each is pushed once, unless its words are edited."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

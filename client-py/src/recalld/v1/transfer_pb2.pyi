@@ -351,6 +351,7 @@ class ExportedMemory(google.protobuf.message.Message):
     DOUBTS_FIELD_NUMBER: builtins.int
     USE_COUNT_FIELD_NUMBER: builtins.int
     LAST_USED_AT_FIELD_NUMBER: builtins.int
+    WORDINGS_FIELD_NUMBER: builtins.int
     id: builtins.str
     project: builtins.str
     session_id: builtins.str
@@ -395,6 +396,10 @@ class ExportedMemory(google.protobuf.message.Message):
     def witnesses(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ExportedWitness]:
         """Its sources that are no stored message, at most 64. The others name it in their `passages`."""
 
+    @property
+    def wordings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ExportedWording]:
+        """Those of its words that an LLM wrote."""
+
     def __init__(
         self,
         *,
@@ -427,11 +432,60 @@ class ExportedMemory(google.protobuf.message.Message):
         doubts: builtins.str = ...,
         use_count: builtins.int = ...,
         last_used_at: builtins.str = ...,
+        wordings: collections.abc.Iterable[global___ExportedWording] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["slot", b"slot", "slot_origin", b"slot_origin"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["category", b"category", "confidence", b"confidence", "confirmed_at", b"confirmed_at", "doubts", b"doubts", "edited_at", b"edited_at", "expires_at", b"expires_at", "id", b"id", "importance", b"importance", "last_used_at", b"last_used_at", "metadata", b"metadata", "metadata_origins", b"metadata_origins", "pinned", b"pinned", "project", b"project", "reason", b"reason", "recorded_at", b"recorded_at", "revision", b"revision", "section", b"section", "session_id", b"session_id", "slot", b"slot", "slot_given", b"slot_given", "slot_origin", b"slot_origin", "speaker", b"speaker", "superseded_by", b"superseded_by", "tier", b"tier", "time", b"time", "use_count", b"use_count", "valid_until", b"valid_until", "versions", b"versions", "witnesses", b"witnesses"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["category", b"category", "confidence", b"confidence", "confirmed_at", b"confirmed_at", "doubts", b"doubts", "edited_at", b"edited_at", "expires_at", b"expires_at", "id", b"id", "importance", b"importance", "last_used_at", b"last_used_at", "metadata", b"metadata", "metadata_origins", b"metadata_origins", "pinned", b"pinned", "project", b"project", "reason", b"reason", "recorded_at", b"recorded_at", "revision", b"revision", "section", b"section", "session_id", b"session_id", "slot", b"slot", "slot_given", b"slot_given", "slot_origin", b"slot_origin", "speaker", b"speaker", "superseded_by", b"superseded_by", "tier", b"tier", "time", b"time", "use_count", b"use_count", "valid_until", b"valid_until", "versions", b"versions", "witnesses", b"witnesses", "wordings", b"wordings"]) -> None: ...
 
 global___ExportedMemory = ExportedMemory
+
+@typing.final
+class ExportedWording(google.protobuf.message.Message):
+    """Words that an LLM wrote for a memory. They are taken back when any of their grounds is forgotten."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: builtins.int
+    GROUNDS_FIELD_NUMBER: builtins.int
+    content: builtins.str
+    """As in one of the memory's versions or witnesses."""
+    @property
+    def grounds(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ExportedGround]: ...
+    def __init__(
+        self,
+        *,
+        content: builtins.str = ...,
+        grounds: collections.abc.Iterable[global___ExportedGround] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["content", b"content", "grounds", b"grounds"]) -> None: ...
+
+global___ExportedWording = ExportedWording
+
+@typing.final
+class ExportedGround(google.protobuf.message.Message):
+    """A passage of a message, or a wording of a memory, that the export has too."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ID_FIELD_NUMBER: builtins.int
+    HASH_FIELD_NUMBER: builtins.int
+    OWN_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    """The daemon's id of the message or the memory."""
+    hash: builtins.str
+    """Of the words, as 16 hex digits."""
+    own: builtins.bool
+    """Whether it is the memory's own source, and not one that only settles what that means."""
+    def __init__(
+        self,
+        *,
+        id: builtins.str = ...,
+        hash: builtins.str = ...,
+        own: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["hash", b"hash", "id", b"id", "own", b"own"]) -> None: ...
+
+global___ExportedGround = ExportedGround
 
 @typing.final
 class ExportedVersion(google.protobuf.message.Message):

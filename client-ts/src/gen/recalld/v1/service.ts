@@ -61,7 +61,7 @@ export const ErrorReason = {
   MESSAGE_ID_TAKEN: "ERROR_REASON_MESSAGE_ID_TAKEN",
   /** STALE_REVISION - ABORTED: the memory changed since it was read. Read it again. */
   STALE_REVISION: "ERROR_REASON_STALE_REVISION",
-  /** STORE_UNAVAILABLE - UNAVAILABLE: the disk failed. The write may or may not have landed; sending it again is safe. */
+  /** STORE_UNAVAILABLE - UNAVAILABLE: the disk failed. The write may or may not have landed. */
   STORE_UNAVAILABLE: "ERROR_REASON_STORE_UNAVAILABLE",
   /** STORE_DAMAGED - DATA_LOSS: the store's files cannot be read. */
   STORE_DAMAGED: "ERROR_REASON_STORE_DAMAGED",

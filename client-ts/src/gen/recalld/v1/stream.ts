@@ -52,7 +52,7 @@ export interface RecallStreamResponse {
   withdrawal?: Withdrawal | undefined;
 }
 
-/** An item that has just become relevant. Each is pushed once. */
+/** An item that has just become relevant. Each is pushed once, unless its words are edited. */
 export interface Push {
   hit:
     | Hit

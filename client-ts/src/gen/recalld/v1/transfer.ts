@@ -157,6 +157,8 @@ export interface ExportedMemory {
   doubts: string;
   useCount: number;
   lastUsedAt: string;
+  /** Those of its words that an LLM wrote. */
+  wordings: ExportedWording[];
 }
 
 export interface ExportedMemory_MetadataEntry {
@@ -167,6 +169,23 @@ export interface ExportedMemory_MetadataEntry {
 export interface ExportedMemory_MetadataOriginsEntry {
   key: string;
   value: ExportedOrigin | undefined;
+}
+
+/** Words that an LLM wrote for a memory. They are taken back when any of their grounds is forgotten. */
+export interface ExportedWording {
+  /** As in one of the memory's versions or witnesses. */
+  content: string;
+  grounds: ExportedGround[];
+}
+
+/** A passage of a message, or a wording of a memory, that the export has too. */
+export interface ExportedGround {
+  /** The daemon's id of the message or the memory. */
+  id: string;
+  /** Of the words, as 16 hex digits. */
+  hash: string;
+  /** Whether it is the memory's own source, and not one that only settles what that means. */
+  own: boolean;
 }
 
 /** A memory's words and status after one change. */
@@ -1046,6 +1065,7 @@ function createBaseExportedMemory(): ExportedMemory {
     doubts: "",
     useCount: 0,
     lastUsedAt: "",
+    wordings: [],
   };
 }
 
@@ -1137,6 +1157,9 @@ export const ExportedMemory: MessageFns<ExportedMemory> = {
     }
     if (message.lastUsedAt !== "") {
       writer.uint32(234).string(message.lastUsedAt);
+    }
+    for (const v of message.wordings) {
+      ExportedWording.encode(v!, writer.uint32(242).fork()).join();
     }
     return writer;
   },
@@ -1392,6 +1415,14 @@ export const ExportedMemory: MessageFns<ExportedMemory> = {
             message.lastUsedAt = reader.string();
             continue;
           }
+          case 30: {
+            if (tag !== 242) {
+              break;
+            }
+
+            message.wordings.push(ExportedWording.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1454,6 +1485,7 @@ export const ExportedMemory: MessageFns<ExportedMemory> = {
     message.doubts = object.doubts ?? "";
     message.useCount = object.useCount ?? 0;
     message.lastUsedAt = object.lastUsedAt ?? "";
+    message.wordings = object.wordings?.map((e) => ExportedWording.fromPartial(e)) || [];
     return message;
   },
 };
@@ -1590,6 +1622,152 @@ export const ExportedMemory_MetadataOriginsEntry: MessageFns<ExportedMemory_Meta
     message.value = (object.value !== undefined && object.value !== null)
       ? ExportedOrigin.fromPartial(object.value)
       : undefined;
+    return message;
+  },
+};
+
+function createBaseExportedWording(): ExportedWording {
+  return { content: "", grounds: [] };
+}
+
+export const ExportedWording: MessageFns<ExportedWording> = {
+  encode(message: ExportedWording, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.content !== "") {
+      writer.uint32(10).string(message.content);
+    }
+    for (const v of message.grounds) {
+      ExportedGround.encode(v!, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ExportedWording {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseExportedWording();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.content = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.grounds.push(ExportedGround.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ExportedWording>): ExportedWording {
+    return ExportedWording.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ExportedWording>): ExportedWording {
+    const message = createBaseExportedWording();
+    message.content = object.content ?? "";
+    message.grounds = object.grounds?.map((e) => ExportedGround.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseExportedGround(): ExportedGround {
+  return { id: "", hash: "", own: false };
+}
+
+export const ExportedGround: MessageFns<ExportedGround> = {
+  encode(message: ExportedGround, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.hash !== "") {
+      writer.uint32(18).string(message.hash);
+    }
+    if (message.own !== false) {
+      writer.uint32(24).bool(message.own);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ExportedGround {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseExportedGround();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.hash = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.own = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ExportedGround>): ExportedGround {
+    return ExportedGround.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ExportedGround>): ExportedGround {
+    const message = createBaseExportedGround();
+    message.id = object.id ?? "";
+    message.hash = object.hash ?? "";
+    message.own = object.own ?? false;
     return message;
   },
 };
