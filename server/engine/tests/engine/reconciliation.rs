@@ -222,3 +222,19 @@ fn an_edit_outdates_its_source_and_a_stale_edit_is_refused() {
     let stale = world.engine.update(&ana.scope, &before.id.to_string(), pin, Some(before.revision));
     assert!(matches!(stale, Err(Error::Stale(_))) && !ana.memory("Bern.").pinned);
 }
+
+#[test]
+fn a_fact_that_only_shares_a_name_or_a_thing_is_no_duplicate() {
+    let world = World::new();
+    for pair in [
+        ["Buy oat milk.", "I am allergic to oat milk."],
+        ["Call Marek.", "Marek is my accountant."],
+        ["我喜欢成都。", "我出生在成都。"],
+    ] {
+        let user = world.user(pair[0]);
+        for (day, words) in [-9, 0].into_iter().zip(pair) {
+            user.give(NewMemory { time: on_day(day, said(words)).time, ..given(words) });
+        }
+        assert_eq!(user.active(), pair);
+    }
+}
