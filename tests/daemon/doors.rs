@@ -63,7 +63,10 @@ fn every_unary_call_in_the_schema_has_its_json_route_and_its_row_in_the_manual()
     let daemon = Daemon::shared();
     let files = FileDescriptorSet::decode(DESCRIPTORS).unwrap().file;
     let methods = files.iter().flat_map(|file| &file.service).flat_map(|service| &service.method);
-    let calls: Vec<_> = methods.filter(|it| !it.client_streaming()).map(|it| it.name().to_snake_case()).collect();
+    let calls: Vec<_> = methods
+        .filter(|it| !it.client_streaming() && !it.server_streaming())
+        .map(|it| it.name().to_snake_case())
+        .collect();
     assert!(calls.contains(&"list_messages".to_owned()));
     for call in calls {
         let (status, reply) = daemon.post(&call, json!({"no_such_field": 1}));

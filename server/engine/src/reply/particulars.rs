@@ -27,7 +27,7 @@ pub(super) fn numbers(text: &str) -> Vec<u64> {
     let text = fold(text);
     let mut apart = String::new();
     for (at, c) in text.char_indices() {
-        let follows_digit = text[..at].ends_with(|c: char| c.is_ascii_digit());
+        let follows_digit = apart.ends_with(|c: char| c.is_ascii_digit());
         let groups = || text[at + 1..].bytes().take(4).take_while(u8::is_ascii_digit).count() == 3;
         match c {
             ',' if follows_digit && groups() => {}

@@ -11,7 +11,7 @@ use crate::{llm::*, user::*, world::*};
 
 /// Local judgement finds nothing in it.
 const TERSE: &str = "Any snack ideas? I just started my night shifts, ugh.";
-const SISTER: [&str; 2] = ["My sister is called Zelda.", "She lives in Oslo."];
+const SISTER: [&str; 2] = ["My sister Zelda is a nurse.", "She lives in Oslo."];
 const JOINED: &str = "My sister Zelda lives in Oslo.";
 
 fn tell_of_sister(ana: &User) {
@@ -149,18 +149,18 @@ fn a_wording_is_taken_back_when_any_of_its_sources_is_forgotten_or_corrected() {
     let [ana, ben, cy, dee] = ["ana", "ben", "cy", "dee"].map(|name| world.user(name).session("s1"));
     [&ana, &ben, &cy, &dee].into_iter().for_each(tell_of_sister);
     ana.forget_message("name");
-    ben.forget(item(ben.memory("called").id));
+    ben.forget(item(ben.memory("nurse").id));
     for user in [&ana, &ben] {
         assert!(!world.stores(user, "Zelda") && user.active() == [SISTER[1]], "{:?}", user.active());
     }
-    cy.reword(cy.memory("called").id, "My sister is called Yara.");
-    assert_eq!(cy.active(), ["My sister is called Yara.", SISTER[1]]);
+    cy.reword(cy.memory("nurse").id, "My sister Yara is a nurse.");
+    assert_eq!(cy.active(), ["My sister Yara is a nurse.", SISTER[1]]);
 
     dee.set(|settings| settings.message_retention_days = 1);
     world.wait(2);
     dee.upkeep();
     assert_eq!((dee.transcript().len(), dee.active()), (0, vec![SISTER[0].into(), JOINED.into()]));
-    dee.forget(item(dee.memory("called").id));
+    dee.forget(item(dee.memory("nurse").id));
     assert!(!world.stores(&dee, "Zelda"));
 }
 
