@@ -7,16 +7,16 @@ use super::padded;
 use super::portable;
 use super::quantised::Quantised;
 #[cfg(target_arch = "x86_64")]
-use super::vnni;
+use super::x86;
 use crate::encoder::architecture::Activation;
 use crate::encoder::weights::bias_of;
 
 /// The code that multiplies matrices of bytes.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Kernel {
-    /// This crate's own, for x86 with AVX-512 VNNI.
+    /// This crate's own, for x86 with AVX-512 VNNI or AVX2.
     #[cfg(target_arch = "x86_64")]
-    Vnni(vnni::Detected),
+    X86(x86::Detected),
     /// rten-gemm's best for the CPU.
     Portable {
         /// Whether it adds neighbouring products in 16 bits, as x86 without VNNI does.
@@ -27,8 +27,8 @@ pub(crate) enum Kernel {
 impl Kernel {
     pub fn fastest() -> Self {
         #[cfg(target_arch = "x86_64")]
-        if let Some(detected) = vnni::Detected::new() {
-            return Self::Vnni(detected);
+        if let Some(detected) = x86::Detected::vnni().or_else(x86::Detected::avx2) {
+            return Self::X86(detected);
         }
         Self::portable()
     }
@@ -43,7 +43,12 @@ impl Kernel {
         // Magnitudes are ordered as their bits are, and a maximum of integers vectorises.
         let magnitude = |x: f32| x.abs().to_bits();
         let mut largest = weights.iter().fold(0, |largest, &x| largest.max(magnitude(x)));
-        if matches!(self, Self::Portable { saturates: true }) {
+        let saturates = match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::X86(cpu) => cpu.saturates,
+            Self::Portable { saturates } => saturates,
+        };
+        if saturates {
             // A pair then rounds to 128 at most, and 128 × 255 fits in 16 bits. This costs far less precision than
             // seven-bit weights would, since two large weights are seldom neighbours.
             largest = weights.as_chunks().0.iter().fold(largest, |largest, [a, b]| largest.max(magnitude(a + b)));
@@ -59,7 +64,7 @@ pub(super) struct Linear {
 
 enum Matrix {
     #[cfg(target_arch = "x86_64")]
-    Vnni(vnni::Matrix),
+    X86(x86::Matrix),
     Portable(portable::Matrix),
 }
 
@@ -88,7 +93,7 @@ impl Linear {
         }
         let matrix = match kernel {
             #[cfg(target_arch = "x86_64")]
-            Kernel::Vnni(detected) => Matrix::Vnni(vnni::Matrix::pack(detected, &rounded, depth)),
+            Kernel::X86(detected) => Matrix::X86(x86::Matrix::pack(detected, &rounded, depth)),
             Kernel::Portable { .. } => Matrix::Portable(portable::Matrix::pack(&rounded, depth)),
         };
         Ok(Self { matrix, outputs })
@@ -98,7 +103,7 @@ impl Linear {
     pub fn apply(&self, input: &Quantised, output: &mut [f32]) {
         match &self.matrix {
             #[cfg(target_arch = "x86_64")]
-            Matrix::Vnni(matrix) => matrix.multiply(input, &self.outputs, output),
+            Matrix::X86(matrix) => matrix.multiply(input, &self.outputs, output),
             Matrix::Portable(matrix) => matrix.multiply(input, &self.outputs, output),
         }
     }
@@ -142,7 +147,10 @@ mod tests {
         let expected: Vec<Vec<f32>> = exact.forward(input).unwrap().to_vec2().unwrap();
         let rows = input.pad_with_zeros(1, 0, padded(depth) - depth).unwrap().flatten_all().unwrap().to_vec1().unwrap();
         let mut worst = 0.0f32;
-        for kernel in [Kernel::fastest(), Kernel::portable(), Kernel::Portable { saturates: true }] {
+        let kernels = [Kernel::fastest(), Kernel::portable(), Kernel::Portable { saturates: true }].into_iter();
+        #[cfg(target_arch = "x86_64")]
+        let kernels = kernels.chain(x86::Detected::avx2().map(Kernel::X86));
+        for kernel in kernels {
             let mut output = vec![f32::NAN; expected.len() * padded(count)];
             Balanced::new(&exact, input, kernel).unwrap().apply(&rows, None, &mut Quantised::default(), &mut output);
             for (row, expected) in output.chunks(padded(count)).zip(&expected) {

@@ -6,6 +6,8 @@
 //! Every row is padded with zeros to a multiple of [`PANEL`] numbers, so that no kernel has a remainder to handle.
 
 mod attention;
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod balance;
 mod buffer;
 mod linear;
@@ -14,6 +16,8 @@ mod portable;
 mod quantised;
 #[cfg(target_arch = "x86_64")]
 mod vnni;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use std::ops::Range;
 

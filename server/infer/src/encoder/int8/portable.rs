@@ -1,4 +1,4 @@
-//! The matrix product for every CPU, by rten-gemm, which has kernels for AVX2 and for Arm's dot products.
+//! The matrix product for every CPU, by rten-gemm, which has kernels for Arm's dot products.
 
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_tensor::NdTensorView;

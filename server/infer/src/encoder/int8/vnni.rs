@@ -1,95 +1,17 @@
-//! The matrix product for x86 with AVX-512 VNNI.
-//!
-//! Weights are packed in panels of 64 outputs. A tile of up to six rows by one panel keeps its sums in 24 registers,
-//! and leaves them as finished floats. Unlike a general library, it reads the rows where they lie, wastes nothing on
-//! a query's odd number of tokens, and fetches the next panel while it works on this one.
+//! A tile of the matrix product for x86 with AVX-512 VNNI: up to six rows by 64 outputs, in 24 registers.
 
 #![allow(unsafe_code, reason = "vector instructions that are chosen at run time")]
 
 use std::arch::x86_64::*;
 
 use super::PANEL;
-use super::buffer::Buffer;
-use super::linear::Outputs;
-use super::quantised::{Quantised, Step};
+use super::quantised::Step;
+use super::x86::{GROUP, Panel, Tile};
 
 const LANES: usize = 16;
 const VECTORS: usize = PANEL / LANES;
-/// The inputs that one instruction multiplies and sums, for each output.
-const GROUP: usize = 4;
-const TILE_ROWS: usize = 6;
+pub(super) const TILES: [Tile; 6] = [tile::<1>, tile::<2>, tile::<3>, tile::<4>, tile::<5>, tile::<6>];
 
-/// Proof that the CPU has the instructions.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Detected(());
-
-impl Detected {
-    pub fn new() -> Option<Self> {
-        (is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vnni")).then_some(Self(()))
-    }
-}
-
-/// Laid out by panel, then by group of inputs, then by output.
-pub(super) struct Matrix {
-    packed: Buffer<i8>,
-    depth: usize,
-    count: usize,
-}
-
-/// One panel's share of a product.
-struct Panel<'a> {
-    weights: &'a [i8],
-    sums: &'a [f32],
-    scales: &'a [f32],
-    biases: &'a [f32],
-    /// The next address to fetch ahead, and how far it moves for each group.
-    ahead: *const i8,
-    pace: usize,
-}
-
-impl Matrix {
-    /// `weights` has a row of `depth` for each output. Both sizes are multiples of [`PANEL`].
-    pub fn pack(_: Detected, weights: &[i8], depth: usize) -> Self {
-        let mut packed = Buffer::default();
-        let panels = packed.first(weights.len()).chunks_exact_mut(PANEL * depth);
-        for (panel, rows) in panels.zip(weights.chunks_exact(PANEL * depth)) {
-            let panel = panel.as_chunks_mut::<GROUP>().0;
-            for (output, row) in rows.chunks_exact(depth).enumerate() {
-                for (index, group) in row.as_chunks().0.iter().enumerate() {
-                    panel[index * PANEL + output] = *group;
-                }
-            }
-        }
-        Self { packed, depth, count: weights.len() / depth }
-    }
-
-    pub fn multiply(&self, input: &Quantised, outputs: &Outputs, result: &mut [f32]) {
-        let (rows, depth) = (input.steps().len(), self.depth);
-        let tiles = rows.div_ceil(TILE_ROWS);
-        for first in (0..self.count).step_by(PANEL) {
-            let weights = &self.packed.all()[first * depth..][..PANEL * depth];
-            let mut panel = Panel {
-                weights,
-                sums: &outputs.sums[first..],
-                scales: &outputs.scales[first..],
-                biases: &outputs.biases[first..],
-                ahead: weights.as_ptr_range().end,
-                pace: (PANEL * GROUP).div_ceil(tiles.max(2)),
-            };
-            let mut row = 0;
-            for tiles_left in (1..=tiles).rev() {
-                let height = (rows - row).div_ceil(tiles_left);
-                let tile = [tile::<1>, tile::<2>, tile::<3>, tile::<4>, tile::<5>, tile::<6>][height - 1];
-                let (bytes, steps) = (&input.bytes()[row * depth..], &input.steps()[row..]);
-                // SAFETY: a matrix is only made with proof that the CPU has the instructions.
-                unsafe { tile(&mut panel, bytes, steps, &mut result[row * self.count + first..], self.count) };
-                row += height;
-            }
-        }
-    }
-}
-
-/// Multiplies the first `ROWS` rows of `bytes` by the panel, into rows of `result` that are `stride` apart.
 #[target_feature(enable = "avx512f,avx512vnni")]
 fn tile<const ROWS: usize>(panel: &mut Panel, bytes: &[u8], steps: &[Step], result: &mut [f32], stride: usize) {
     let depth = panel.weights.len() / PANEL;
