@@ -227,7 +227,7 @@ fn an_edit_outdates_its_source_and_a_stale_edit_is_refused() {
 fn a_fact_that_only_shares_a_name_or_a_thing_is_no_duplicate() {
     let world = World::new();
     for pair in [
-        ["Buy oat milk.", "I am allergic to oat milk."],
+        ["Water the ferns.", "I collect ferns."],
         ["Call Marek.", "Marek is my accountant."],
         ["我喜欢成都。", "我出生在成都。"],
     ] {
