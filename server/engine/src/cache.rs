@@ -118,11 +118,6 @@ impl Engine {
         }
     }
 
-    /// Runs a write that adds a deferred request, or stores one.
-    pub(crate) fn write_ahead<T>(&self, owner: &Owner, operation: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
-        self.write_past(owner, Mode::Commit, operation)
-    }
-
     /// Runs a write while deferred requests may still wait.
     pub(crate) fn write_past<T>(
         &self,
@@ -218,12 +213,9 @@ impl Engine {
     }
 
     fn save_usage_of(&self, owner: &Owner, held: &Holdings) {
-        let unsaved: Vec<_> = {
-            let uses = &mut *held.uses.lock();
-            uses.unsaved.drain().filter_map(|key| Some((key, *uses.counts.get(&key)?))).collect()
-        };
+        let unsaved = Vec::from_iter(held.uses.lock().unsaved.drain());
         if !unsaved.is_empty()
-            && let Err(error) = self.store.save_usage(owner, unsaved)
+            && let Err(error) = self.store.add_usage(owner, unsaved)
         {
             tracing::warn!(%error, "some use counts were lost");
         }

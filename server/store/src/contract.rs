@@ -2,7 +2,7 @@
 
 use recalld_core::id::{Owner, TenantId, UserId};
 
-use crate::{Pseudonym, Secret};
+use crate::{Pseudonym, Secret, Shared};
 
 /// A record's number within its user. The engine chooses it.
 pub type RecordKey = u64;
@@ -23,6 +23,14 @@ pub struct Usage {
     pub count: u32,
     /// The time of the last one, in seconds since 1970.
     pub last_second: i64,
+}
+
+impl Usage {
+    /// Takes in further uses. The counts add up, as far as `u32::MAX`, and the later time stands.
+    pub fn add(&mut self, more: Self) {
+        self.count = self.count.saturating_add(more.count);
+        self.last_second = self.last_second.max(more.last_second);
+    }
 }
 
 /// All of one user's records at one revision.
@@ -103,8 +111,9 @@ pub trait Store: Send + Sync {
     /// A commit that erases goes on when the disk is too full for others.
     fn commit(&self, owner: &Owner, commit: Commit) -> Result<Revision, StoreError>;
 
-    /// Replaces use counts, without waiting for the disk. Records that no longer exist are passed over.
-    fn save_usage(&self, owner: &Owner, usage: Vec<(RecordKey, Usage)>) -> Result<(), StoreError>;
+    /// Adds to use counts as [`Usage::add`] does, without waiting for the disk. Keys are distinct. Records that no
+    /// longer exist are passed over.
+    fn add_usage(&self, owner: &Owner, usage: Vec<(RecordKey, Usage)>) -> Result<(), StoreError>;
 
     /// The key of its pseudonyms.
     fn secret(&self) -> Secret;
@@ -123,6 +132,11 @@ pub trait Store: Send + Sync {
 
     /// The users of every tenant whose last commit left work to do, in no order. It reads no other user.
     fn busy(&self) -> Result<Vec<Owner>, StoreError>;
+
+    /// `None` if no other process can write to it.
+    fn shared(&self) -> Option<&dyn Shared> {
+        None
+    }
 }
 
 /// Every user of every tenant, read a page at a time. It ends after an error.

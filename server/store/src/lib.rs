@@ -7,6 +7,7 @@ mod contract;
 mod damage;
 mod embedded;
 mod secret;
+mod shared;
 
 pub use contract::{Commit, Holder, RecordKey, Revision, Snapshot, Store, StoreError, Usage, UserPage, everyone};
 pub use damage::{damage_met, report_damage};
@@ -14,3 +15,4 @@ pub use embedded::{
     Audit, DataDir, Decodes, Harm, OpenError, Purpose, SledStore, Successor, create_private_dir, sync_dir,
 };
 pub use secret::{Pseudonym, Secret};
+pub use shared::{Changes, Shared, Since};

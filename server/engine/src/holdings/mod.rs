@@ -56,11 +56,17 @@ impl Thread {
     }
 }
 
-/// Use counts, and which of them the store has not yet been told.
+/// Use counts, and the part of them that the store has not yet been told.
 #[derive(Default)]
 pub(crate) struct Uses {
     pub counts: FxHashMap<RecordKey, Usage>,
-    pub unsaved: FxHashSet<RecordKey>,
+    pub unsaved: FxHashMap<RecordKey, Usage>,
+}
+
+impl Uses {
+    pub fn add(&mut self, key: RecordKey, more: Usage) {
+        [&mut self.counts, &mut self.unsaved].into_iter().for_each(|counts| counts.entry(key).or_default().add(more));
+    }
 }
 
 pub(crate) struct Holdings {

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     Engine,
     agenda::{Paper, allows_llm},
+    cache::Mode,
     clock::Moment,
     draft::Draft,
     error::Result,
@@ -59,7 +60,7 @@ impl Engine {
     /// Takes the request's contents and makes them durable, unless it has to be done at once.
     pub(super) fn defer(&self, request: &mut Prepared) -> Result<Option<Ingested>> {
         let Prepared { scope, contents: Contents { turns, memories, skipped, zone, .. }, .. } = request;
-        self.write_ahead(&scope.owner, |draft| {
+        self.write_past(&scope.owner, Mode::Commit, |draft| {
             let (held, now) = (draft.held, draft.now);
             let (waiting, settings) = (|| held.agenda.deferred.values(), &held.account.settings);
             let is_full =
@@ -94,7 +95,7 @@ impl Engine {
             return Ok(false);
         };
         let contents = self.embedded(&oldest)?;
-        let stored = self.write_ahead(owner, |draft| self.file_deferred(draft, &oldest, contents))?;
+        let stored = self.write_past(owner, Mode::Commit, |draft| self.file_deferred(draft, &oldest, contents))?;
         stored.iter().zip(self.overseer.get()).for_each(|(ingested, overseer)| overseer.caught_up(ingested));
         Ok(true)
     }

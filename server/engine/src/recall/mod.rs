@@ -26,6 +26,7 @@ use recalld_core::{
     scope::Scope,
     settings::Strength,
 };
+use recalld_store::Usage;
 pub use select::Cut;
 
 use crate::{Engine, clock::Moment, error::Result, holdings::Holdings};
@@ -197,9 +198,7 @@ impl Engine {
         self.read(&scope.owner, |held| {
             let uses = &mut *held.uses.lock();
             for entry in used.filter_map(|&id| held.get(id)) {
-                let usage = uses.counts.entry(entry.key).or_default();
-                (usage.count, usage.last_second) = (usage.count.saturating_add(1), self.clock.now().as_second());
-                uses.unsaved.insert(entry.key);
+                uses.add(entry.key, Usage { count: 1, last_second: self.clock.now().as_second() });
             }
             Ok(())
         })

@@ -99,7 +99,7 @@ impl Engine {
     fn restore_uses(&self, scope: &Scope, held: &Holdings, used: &[(ItemId, Usage)]) -> Result<()> {
         let counts = Vec::from_iter(used.iter().filter_map(|&(id, usage)| Some((held.get(id)?.key, usage))));
         held.uses.lock().counts.extend(counts.iter().copied());
-        Ok(self.store.save_usage(&scope.owner, counts)?)
+        Ok(self.store.add_usage(&scope.owner, counts)?)
     }
 }
 

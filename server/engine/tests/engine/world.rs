@@ -82,8 +82,8 @@ impl Store for Fallible {
         Err(StoreError::Unavailable("the disk is full".into()))
     }
 
-    fn save_usage(&self, owner: &Owner, usage: Vec<(RecordKey, Usage)>) -> Result<(), StoreError> {
-        self.store.save_usage(owner, usage)
+    fn add_usage(&self, owner: &Owner, usage: Vec<(RecordKey, Usage)>) -> Result<(), StoreError> {
+        self.store.add_usage(owner, usage)
     }
 
     fn secret(&self) -> Secret {

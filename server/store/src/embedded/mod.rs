@@ -165,14 +165,14 @@ impl Store for SledStore {
         })
     }
 
-    fn save_usage(&self, owner: &Owner, usage: Vec<(RecordKey, Usage)>) -> Result<(), StoreError> {
+    fn add_usage(&self, owner: &Owner, usage: Vec<(RecordKey, Usage)>) -> Result<(), StoreError> {
         let user = self.secret.user(owner);
         let _turn = self.turns.take(user);
         if self.mount.room.spare() == 0 {
             return Err(StoreError::Full);
         }
         let _commit = self.mount.commits.read();
-        self.mount.with(|disk| records::save_usage(disk, user, &usage))
+        self.mount.with(|disk| records::add_usage(disk, user, &usage))
     }
 
     fn secret(&self) -> Secret {

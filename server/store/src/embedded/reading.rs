@@ -80,7 +80,7 @@ pub fn load(tree: &Tree, keys: &KeyFile, user: UserHash, tenant: Option<TenantHa
     Ok(snapshot)
 }
 
-fn usage(value: &[u8]) -> Option<Usage> {
+pub fn usage(value: &[u8]) -> Option<Usage> {
     let [count, last_second] = layout::decode(value).ok()?;
     Some(Usage { count: count.try_into().ok()?, last_second: last_second.cast_signed() })
 }

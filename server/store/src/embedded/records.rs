@@ -88,10 +88,12 @@ pub fn clear(tree: &Tree, place: &[u8], keep_usage: bool, plan: &mut Plan) -> Re
     Ok(existed)
 }
 
-pub fn save_usage(disk: &Disk, user: UserHash, usage: &[(RecordKey, Usage)]) -> Result<(), StoreError> {
-    for (record, usage) in usage {
-        if disk.tree.get(&user.record(*record))?.is_some() {
-            let (key, value) = usage_entry(user, *record, usage);
+pub fn add_usage(disk: &Disk, user: UserHash, usage: &[(RecordKey, Usage)]) -> Result<(), StoreError> {
+    for &(record, mut usage) in usage {
+        if disk.tree.get(&user.record(record))?.is_some() {
+            let before = disk.tree.get(&layout::part(&user.record(record), USAGE_PART))?;
+            usage.add(before.and_then(|value| reading::usage(&value)).unwrap_or_default());
+            let (key, value) = usage_entry(user, record, &usage);
             disk.tree.set_lazily(key, value)?;
         }
     }

@@ -36,7 +36,7 @@ fn a_rebuild_keeps_revisions_usage_and_listings_and_the_writes_that_race_it() {
     let dir = tempfile::tempdir().unwrap();
     let (store, cy) = (&open(dir.path()), owner("cy"));
     commit(store, &cy, put(records(0..900, 3000)));
-    store.save_usage(&cy, vec![(7, Usage { count: 2, last_second: 3 })]).unwrap();
+    store.add_usage(&cy, vec![(7, Usage { count: 2, last_second: 3 })]).unwrap();
     let before = store.load(&cy).unwrap();
     thread::scope(|scope| {
         let write = |user| (0..27).fold(Default::default(), |revision, _| advance(store, user, revision));

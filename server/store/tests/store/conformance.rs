@@ -220,9 +220,11 @@ fn random_histories_match_a_simple_model(open: Open) {
             }
             1..=3 => assert!(store.load(owner).unwrap() == user.snapshot(), "step {step}"),
             4..=6 => {
-                let (key, usage) = (random.u64(..14), Usage { count: random.u32(..), last_second: random.i64(..) });
-                store.save_usage(owner, vec![(key, usage)]).unwrap();
-                user.usage.extend(user.records.contains_key(&key).then_some((key, usage)));
+                let (key, usage) = (random.u64(..14), Usage { count: random.u32(..), last_second: random.i64(0..) });
+                store.add_usage(owner, vec![(key, usage)]).unwrap();
+                if user.records.contains_key(&key) {
+                    user.usage.entry(key).or_default().add(usage);
+                }
             }
             _ => {
                 let revision = store.commit(owner, user.random_commit(&mut random)).unwrap();

@@ -14,5 +14,7 @@ mod full_disk;
 mod opening;
 #[cfg(target_os = "linux")]
 mod power_cuts;
+#[expect(dead_code, reason = "no store is shared yet")]
+mod sharing;
 #[cfg(target_os = "linux")]
 mod volume;
