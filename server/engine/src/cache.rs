@@ -10,12 +10,14 @@ use std::{
 
 use parking_lot::{Mutex, RwLock, RwLockUpgradableReadGuard as Upgradable};
 use recalld_core::id::Owner;
-use recalld_store::{Pseudonym, Snapshot};
+use recalld_store::{Pseudonym, Revision, Snapshot, StoreError};
 
-use crate::{Engine, draft::Draft, error::Result, holdings::Holdings};
+use crate::{Engine, draft::Draft, error::Result, holdings::Holdings, landing::Landing};
 
 /// Empty until loaded, and again when it may no longer agree with the store.
-type Cell = RwLock<Option<Holdings>>;
+pub(crate) type Cell = RwLock<Option<Holdings>>;
+/// A cell, as it is held by the one whose turn it is to change it.
+pub(crate) type Slot<'a> = Upgradable<'a, Option<Holdings>>;
 
 struct Cached {
     cell: Arc<Cell>,
@@ -53,6 +55,15 @@ impl Cache {
         cached.last_use = users.uses;
         users.by_last_use.insert(users.uses, owner.clone());
         Arc::clone(&cached.cell)
+    }
+
+    pub fn owners(&self) -> Vec<Owner> {
+        self.users.lock().by_owner.keys().cloned().collect()
+    }
+
+    /// The cell of a user who is cached. That counts as no use of them.
+    pub fn peek(&self, owner: &Owner) -> Option<Arc<Cell>> {
+        self.users.lock().by_owner.get(owner).map(|cached| Arc::clone(&cached.cell))
     }
 
     /// Records the size of a user whose cell the caller holds, and takes out the idle users that no longer fit.
@@ -93,46 +104,59 @@ impl Mode {
 impl Engine {
     pub(crate) fn read<T>(&self, owner: &Owner, operation: impl FnOnce(&Holdings) -> Result<T>) -> Result<T> {
         let cell = self.cache.cell(owner);
+        self.keep_up_once(owner, &cell)?;
+        self.look(owner, &cell, operation)
+    }
+
+    /// Reads what is cached, whatever other daemons have written since.
+    pub(crate) fn look<T>(
+        &self,
+        owner: &Owner,
+        cell: &Cell,
+        operation: impl FnOnce(&Holdings) -> Result<T>,
+    ) -> Result<T> {
         if let Some(held) = &*cell.read() {
             return operation(held);
         }
-        let slot = Upgradable::downgrade(self.loaded(owner, &cell)?);
+        let slot = Upgradable::downgrade(self.loaded(owner, cell)?);
         operation(slot.as_ref().expect("it was just loaded"))
     }
 
-    /// Runs a write, after the user's deferred requests.
+    /// Runs a write, after the user's deferred requests. On a shared store `operation` may be run again, on a new draft.
     pub(crate) fn write<T>(
         &self,
         owner: &Owner,
         mode: Mode,
-        operation: impl FnOnce(&mut Draft) -> Result<T>,
+        mut operation: impl FnMut(&mut Draft) -> Result<T>,
     ) -> Result<T> {
-        let cell = self.cache.cell(owner);
         loop {
-            let slot = self.loaded(owner, &cell)?;
-            if slot.as_ref().is_some_and(|held| held.agenda.deferred.is_empty()) {
-                return self.run(owner, slot, mode, operation);
+            let if_next =
+                |draft: &mut Draft| draft.held.agenda.deferred.is_empty().then(|| operation(draft)).transpose();
+            if let Some(outcome) = self.write_past(owner, mode, if_next)? {
+                return Ok(outcome);
             }
-            drop(slot);
             self.catch_up(owner)?;
         }
     }
 
-    /// Runs a write while deferred requests may still wait.
+    /// As [`write`](Self::write), while deferred requests may still wait.
     pub(crate) fn write_past<T>(
         &self,
         owner: &Owner,
         mode: Mode,
-        operation: impl FnOnce(&mut Draft) -> Result<T>,
+        mut operation: impl FnMut(&mut Draft) -> Result<T>,
     ) -> Result<T> {
         let cell = self.cache.cell(owner);
-        self.run(owner, self.loaded(owner, &cell)?, mode, operation)
+        self.retried(owner, || {
+            self.keep_up(owner, &cell)?;
+            self.run(owner, self.loaded(owner, &cell)?, mode, &mut operation)
+        })
     }
 
     fn run<T>(
         &self,
         owner: &Owner,
-        slot: Upgradable<Option<Holdings>>,
+        slot: Slot,
         mode: Mode,
         operation: impl FnOnce(&mut Draft) -> Result<T>,
     ) -> Result<T> {
@@ -148,28 +172,39 @@ impl Engine {
         };
         let overseer = self.overseer.get().filter(|_| was_busy || commit.busy);
         let committed = self.store.commit(owner, commit);
+        match (&committed, self.store.shared()) {
+            (Ok(revision), _) => self.land(owner, slot, Some((landing, *revision))),
+            // Otherwise each writer who waits for the turn would meet the same conflict.
+            (Err(StoreError::Conflict), Some(shared)) => self.keep_up_in_turn(shared, owner, slot)?,
+            // The next call learns from the revision whether it has landed.
+            (Err(_), Some(_)) => drop(slot),
+            (Err(_), None) => self.land(owner, slot, None),
+        }
+        self.watchers.ring(owner);
+        if let Some(overseer) = overseer {
+            overseer.ring(owner);
+        }
+        committed?;
+        Ok(outcome)
+    }
 
-        // Taken out first, so that a failed commit or a panic leaves the cell empty and the next request reloads.
+    /// Applies changes to a user who is loaded. With none it empties the cell, and the next request loads them again.
+    pub(crate) fn land(&self, owner: &Owner, slot: Slot, changes: Option<(Landing, Revision)>) {
+        // Taken out first, so that a panic too leaves the cell empty.
         let mut slot = Upgradable::upgrade(slot);
         let mut held = slot.take().expect("no other writer has run");
-        let landed = committed.map(|revision| landing.apply(&mut held, revision));
-        if landed.is_err() || held.index.is_mostly_dead() {
+        let landed = changes.map(|(landing, revision)| landing.apply(&mut held, revision));
+        if landed.is_none() || held.index.is_mostly_dead() {
             self.save_usage_of(owner, &held);
         } else {
             *slot = Some(held);
         }
         let bytes = slot.as_ref().map_or(0, Holdings::bytes);
         drop(slot);
-        self.watchers.ring(owner);
-        if let Some(overseer) = overseer {
-            overseer.ring(owner);
-        }
         self.resize(owner, bytes);
-        landed?;
-        Ok(outcome)
     }
 
-    fn loaded<'a>(&self, owner: &Owner, cell: &'a Cell) -> Result<Upgradable<'a, Option<Holdings>>> {
+    fn loaded<'a>(&self, owner: &Owner, cell: &'a Cell) -> Result<Slot<'a>> {
         let mut slot = cell.upgradable_read();
         if slot.is_none() {
             let held = self.holdings(self.store.secret().pseudonym(owner), self.store.load(owner)?)?;
@@ -195,18 +230,11 @@ impl Engine {
 
     /// Hands the buffered use counts to the store.
     pub fn save_usage(&self) {
-        let cached = self
-            .cache
-            .users
-            .lock()
-            .by_owner
-            .iter()
-            .map(|(owner, cached)| (owner.clone(), Arc::clone(&cached.cell)))
-            .collect();
-        self.save_usage_in(cached);
+        let cached = self.cache.owners().into_iter();
+        self.save_usage_in(cached.filter_map(|owner| self.cache.peek(&owner).map(|cell| (owner, cell))));
     }
 
-    fn save_usage_in(&self, users: Vec<(Owner, Arc<Cell>)>) {
+    fn save_usage_in(&self, users: impl IntoIterator<Item = (Owner, Arc<Cell>)>) {
         for (owner, cell) in users {
             cell.read().iter().for_each(|held| self.save_usage_of(&owner, held));
         }

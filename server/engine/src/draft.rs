@@ -10,16 +10,15 @@ use recalld_core::{
     memory::{Action, Memory, Status},
     message::Message,
 };
-use recalld_store::{Commit, RecordKey, Revision};
+use recalld_store::{Commit, RecordKey};
 use rustc_hash::FxHashMap;
 
 use crate::{
     agenda::{Note, Paper},
     change::Change,
-    damage::Damage,
     forget::Erasure,
     holdings::Holdings,
-    index::Analysis,
+    landing::Landing,
     record::{ACCOUNT_KEY, Account, Record},
     replay,
 };
@@ -213,7 +212,8 @@ impl<'a> Draft<'a> {
         }
         let held = self.held;
         let mut commit = Commit { expected: held.revision, purge: self.purge, ..Commit::default() };
-        let mut landing = Landing { next_key: held.next_key, purged: self.purge, ..Landing::default() };
+        let mut landing = Landing::on(held);
+        landing.purged = self.purge;
         commit.erase.extend(held.damage.records.iter().filter(|_| self.purge));
         if self.account.is_some() || held.account_key.is_none() {
             let account = self.account.unwrap_or_else(|| held.account.clone());
@@ -233,10 +233,8 @@ impl<'a> Draft<'a> {
                 continue;
             };
             let key = old.map_or_else(|| landing.take_key(), |old| old.key);
-            let as_before = old.is_some_and(|old| old.item.content() == item.content() && old.item.day() == item.day());
             commit.put.push((key, Record::Item(Arc::clone(&item)).encode()));
-            let analysis = (!as_before).then(|| Analysis::new(&item, fitted));
-            landing.put.push((key, item, analysis));
+            landing.put(held, key, item, fitted);
         }
         if !self.forgotten.is_empty() {
             commit.put.push((landing.take_key(), Record::Forgotten(self.forgotten.clone()).encode()));
@@ -256,38 +254,5 @@ impl<'a> Draft<'a> {
         let unreadable = if self.purge { 0 } else { held.damage.count() };
         (commit.listed, commit.busy) = (count + work + unreadable > 0, work > 0);
         Some((commit, landing))
-    }
-}
-
-/// A draft's changes, ready to apply quickly while readers wait.
-#[derive(Default)]
-pub(crate) struct Landing {
-    account: Option<(RecordKey, Account)>,
-    purged: bool,
-    put: Vec<(RecordKey, Arc<Item>, Option<Analysis>)>,
-    erased: Vec<ItemId>,
-    forgotten: Vec<u128>,
-    papers: Vec<(RecordKey, Option<Paper>)>,
-    next_key: RecordKey,
-}
-
-impl Landing {
-    fn take_key(&mut self) -> RecordKey {
-        self.next_key += 1;
-        self.next_key - 1
-    }
-
-    pub fn apply(self, held: &mut Holdings, revision: Revision) {
-        held.erase(&self.erased);
-        self.put.into_iter().for_each(|(key, item, analysis)| held.put(key, item, analysis));
-        held.forgotten.extend(self.forgotten);
-        self.papers.into_iter().for_each(|(key, paper)| held.agenda.set(key, paper));
-        if let Some((key, account)) = self.account {
-            (held.account, held.account_key) = (account, Some(key));
-        }
-        if self.purged {
-            held.damage = Damage::default();
-        }
-        (held.revision, held.next_key) = (revision, self.next_key);
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The store is the only truth. `cache` loads a user's records into [`Holdings`](holdings::Holdings) on first use, and
 //! an operation reaches data only through those, so it cannot see another user. A write works on a `draft`, which is
-//! committed whole and only then applied to the holdings. Every call blocks.
+//! committed whole and only then applied to the holdings. `fleet` applies other daemons' commits. Every call blocks.
 
 mod agenda;
 mod backup;
@@ -18,11 +18,13 @@ mod diagnose;
 mod draft;
 mod echoes;
 mod error;
+mod fleet;
 mod forget;
 mod holdings;
 mod index;
 mod ingest;
 mod keywords;
+mod landing;
 mod ledger;
 mod phrases;
 mod recall;
@@ -53,6 +55,7 @@ pub use clock::{Clock, Moment, SystemClock};
 pub use damage::decodes;
 pub use diagnose::Diagnosis;
 pub use error::Error;
+pub use fleet::{Lease, as_one_call};
 pub use forget::{Level, Target};
 pub use ingest::{Ingest, Ingested, NewMemory, NewMessage, Prepared};
 pub use recall::{Candidates, Cut, Recall, Recalled};

@@ -13,8 +13,8 @@ impl Engine {
         self.read(owner, |held| Ok(held.account.settings.clone()))
     }
 
-    /// Changes the user's settings, and gives them as they then stand.
-    pub fn update_settings(&self, owner: &Owner, change: impl FnOnce(&mut Settings)) -> Result<Settings> {
+    /// Changes the user's settings, and gives them as they then stand. `change` may be called more than once.
+    pub fn update_settings(&self, owner: &Owner, mut change: impl FnMut(&mut Settings)) -> Result<Settings> {
         self.write(owner, Mode::Commit, |draft| {
             let mut changed = draft.held.account.settings.clone();
             change(&mut changed);

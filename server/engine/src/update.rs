@@ -70,13 +70,13 @@ impl Engine {
                     format!("the memory is now at revision {}; read it again, and redo the change", before.revision);
                 return Err(Error::Stale(Invalid::new("expected_revision", problem)));
             }
-            if let Some(words) = words.filter(|(content, _)| content != before.content()) {
+            if let Some(words) = words.clone().filter(|(content, _)| content != before.content()) {
                 correct(draft.edit_memory(before.id), words, &scope.place, now);
                 draft.outdated.push(before.id);
             }
             let memory = draft.edit_memory(before.id);
             let status = edit.status.filter(|&status| status != before.status(now));
-            apply(memory, edit)?;
+            apply(memory, edit.clone())?;
             self.guess_slot(memory);
             match status {
                 Some(Status::Active) if before.current.status == Status::Pending => self.approve(draft, before.id),

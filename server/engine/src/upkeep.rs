@@ -27,6 +27,7 @@ fn is_older(time: Timestamp, days: u32, now: Timestamp) -> bool {
 impl Engine {
     /// Tidies one user, or in a dry run says what that would do.
     pub fn upkeep(&self, owner: &Owner, dry_run: bool) -> Result<Vec<Change>> {
+        self.recount_uses(owner)?;
         self.write(owner, Mode::new(dry_run), |draft| {
             archive_the_lapsed(draft);
             self.merge_duplicates(draft);

@@ -44,6 +44,7 @@ pub trait Shared: Send + Sync {
 
     /// Gives `holder` the lease on `name` until `term` from now, unless another holder's has yet to run out, and says
     /// whether it did. Time is the database's. With a term of zero the holder gives it up, and nothing of it is kept.
+    /// Every write begins with such a call, to learn whether another holds it, so that case is one quick round trip.
     fn lease(&self, name: &str, holder: u64, term: Duration) -> Result<bool, StoreError>;
 
     /// A small value that belongs to no user and is in no backup, such as the API keys. Daemons read one often, and

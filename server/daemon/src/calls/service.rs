@@ -7,7 +7,7 @@ use std::{
 
 use axum::http::Extensions;
 use recalld_core::{invalid::Invalid, scope::Scope};
-use recalld_engine::Engine;
+use recalld_engine::{Engine, as_one_call};
 use tokio::sync::SetOnce;
 use tonic::{Code, Status};
 use tracing::Span;
@@ -110,7 +110,7 @@ impl Service {
             let (turn, span) = (self.daemon.load.turn(right).await?, span.clone());
             let outcome = tokio::task::spawn_blocking(move || {
                 let _turn = turn;
-                span.in_scope(|| work(&service).map_err(status::of))
+                span.in_scope(|| as_one_call(|| work(&service)).map_err(status::of))
             });
             outcome.await.map_err(|_| status::bug())?
         };

@@ -39,9 +39,9 @@ pub(super) fn update_settings(service: &Service, request: UpdateSettingsRequest)
             strength: strength,
             keep_messages: new.keep_messages,
             message_retention_days: new.message_retention_days,
-            confirm_categories: Some(categories).filter(|categories| !categories.is_empty()),
+            confirm_categories: Some(categories.clone()).filter(|categories| !categories.is_empty()),
             max_memories: new.max_memories,
-            time_zone: read::text(new.time_zone)
+            time_zone: read::text(new.time_zone.clone())
         }
     })?;
     Ok(UpdateSettingsResponse { settings: write::settings(settings) })

@@ -176,7 +176,8 @@ impl Stream<'_> {
             while self.listener.lock().has_events() {
                 let room = timeout(self.service.daemon.stream_idle, events.reserve()).await;
                 let Ok(room) = room.map_err(|_| idle(self.service, "read"))? else { return Ok(()) };
-                // The reader may have been slow, and a Forget may have come meanwhile.
+                // The reader may have been slow, and a Forget may have come meanwhile. No bell tells at once of another daemon's.
+                self.bell.is_stale.fetch_or(self.service.engine.is_shared(), SeqCst);
                 self.hear(Vec::new()).await?;
                 if let Some(event) = self.listener.lock().next_event() {
                     room.send(response(event, steps));

@@ -93,6 +93,10 @@ impl Agenda {
         self.deferred.contains_key(&key) || self.tasks.contains_key(&key)
     }
 
+    pub fn has(&self, key: RecordKey) -> bool {
+        self.is_work(key) || self.failures.contains_key(&key) || self.notes.contains_key(&key)
+    }
+
     pub fn note_on(&self, subject: &Subject) -> Option<(RecordKey, &Note)> {
         self.by_subject.get(subject).map(|key| (*key, &self.notes[key]))
     }

@@ -136,6 +136,11 @@ impl Engine {
         Ok(self.store.busy()?)
     }
 
+    /// Whether any of the user's work is for an LLM.
+    pub fn has_tasks(&self, owner: &Owner) -> Result<bool> {
+        self.read(owner, |held| Ok(!held.agenda.tasks.is_empty()))
+    }
+
     /// What is still to be done for a user, and what was given up.
     pub fn pending(&self, owner: &Owner) -> Result<Pending> {
         self.read(owner, |held| {

@@ -14,10 +14,11 @@ use recalld_store::{
 use super::for_each;
 use crate::{
     Engine,
-    draft::{Draft, Landing},
+    draft::Draft,
     error::{Error, Result},
     forget::{Erasure, Marks},
     holdings::Holdings,
+    landing::Landing,
     record::Record,
 };
 

@@ -71,9 +71,9 @@ impl Engine {
             }
             let earlier = waiting().filter(|earlier| earlier.place == scope.place).flat_map(|earlier| &earlier.turns);
             let earlier: HashMap<_, _> = earlier.map(|turn| (turn.id.clone(), turn.digest(held))).collect();
-            draft.changes = std::mem::take(skipped);
-            let mut turns = without_replays(draft, &scope.place, std::mem::take(turns), earlier)?;
-            let mut memories: Vec<_> = memories.drain(..).map(|given| given.memory).collect();
+            draft.changes = self.for_one_try(skipped);
+            let mut turns = without_replays(draft, &scope.place, self.for_one_try(turns), earlier)?;
+            let mut memories: Vec<_> = self.for_one_try(memories).into_iter().map(|given| given.memory).collect();
 
             let zone = self.zone(zone.as_ref(), settings);
             for time in turns.iter_mut().map(|it| &mut it.time).chain(memories.iter_mut().map(|it| &mut it.time)) {
@@ -94,8 +94,10 @@ impl Engine {
         let Some(oldest) = self.read(owner, |held| Ok(held.agenda.deferred.values().next().cloned()))? else {
             return Ok(false);
         };
-        let contents = self.embedded(&oldest)?;
-        let stored = self.write_past(owner, Mode::Commit, |draft| self.file_deferred(draft, &oldest, contents))?;
+        let mut contents = self.embedded(&oldest)?;
+        let stored = self.write_past(owner, Mode::Commit, |draft| {
+            self.file_deferred(draft, &oldest, self.for_one_try(&mut contents))
+        })?;
         stored.iter().zip(self.overseer.get()).for_each(|(ingested, overseer)| overseer.caught_up(ingested));
         Ok(true)
     }

@@ -147,9 +147,9 @@ impl Engine {
                 None => self.embed(&mut prepared.contents)?,
             }
         }
-        let Prepared { scope, contents, .. } = prepared;
+        let Prepared { scope, mut contents, .. } = prepared;
         self.write(&scope.owner, Mode::new(contents.dry_run), |draft| {
-            self.file(draft, &scope.place, contents, self.has_llm)
+            self.file(draft, &scope.place, self.for_one_try(&mut contents), self.has_llm)
         })
     }
 

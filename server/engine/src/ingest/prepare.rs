@@ -34,7 +34,7 @@ pub struct Prepared {
     pub(super) background: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Contents {
     pub(super) turns: Vec<Turn>,
     pub(super) memories: Vec<Given>,
@@ -65,6 +65,7 @@ pub(super) struct Turn {
     pub passages: Vec<Passage>,
 }
 
+#[derive(Clone)]
 pub(super) struct Given {
     pub memory: NewMemory,
     pub passages: Vec<Passage>,

@@ -63,7 +63,7 @@ impl Engine {
         })
     }
 
-    fn close(&self, owner: &Owner, tasks: &Tasks, also: impl FnOnce(&mut Draft)) -> Result<()> {
+    fn close(&self, owner: &Owner, tasks: &Tasks, also: impl Fn(&mut Draft)) -> Result<()> {
         self.write(owner, Mode::Commit, |draft| {
             let waiting = &draft.held.agenda.tasks;
             if tasks.iter().all(|(key, task)| waiting.get(key).is_some_and(|it| it.id == task.id)) {

@@ -71,6 +71,7 @@ impl Engine {
 
         let mut used = Vec::new();
         let outcomes = self.write(&scope.owner, Mode::new(dry_run), |draft| {
+            used.clear();
             let mut placing = Placing { draft, dry_run, message_ids: HashSet::new(), successors: HashSet::new() };
             let place = |part| match part {
                 Carried::Account { settings, keys } => placing.account(settings, &keys),
@@ -88,7 +89,7 @@ impl Engine {
                     Ok(placed)
                 }
             };
-            Ok(parts.into_iter().map(place).collect())
+            Ok(self.for_one_try(&mut parts).into_iter().map(place).collect())
         })?;
         if !dry_run && !used.is_empty() {
             self.read(&scope.owner, |held| self.restore_uses(scope, held, &used))?;

@@ -125,7 +125,7 @@ impl User<'_> {
         self.engine.confirm(&self.scope, &id.to_string(), yes).unwrap()
     }
 
-    pub fn set(&self, change: impl FnOnce(&mut Settings)) {
+    pub fn set(&self, change: impl FnMut(&mut Settings)) {
         self.engine.update_settings(&self.scope.owner, change).unwrap();
     }
 

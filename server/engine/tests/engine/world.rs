@@ -2,7 +2,7 @@
 
 use std::{
     path::Path,
-    sync::{Arc, LazyLock},
+    sync::{Arc, LazyLock, OnceLock},
 };
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
@@ -15,14 +15,14 @@ use recalld_core::{
 };
 use recalld_engine::{Clock, Engine, SystemClock};
 use recalld_store::{
-    Commit, DataDir, Holder, Pseudonym, Purpose, RecordKey, Revision, Secret, SledStore, Snapshot, Store, StoreError,
-    Usage, UserPage,
+    Commit, DataDir, Holder, Pseudonym, Purpose, RecordKey, Revision, Secret, Shared, SledStore, Snapshot, Store,
+    StoreError, Usage, UserPage,
     backup::{Backup, ForgetLog, Forgets},
     everyone,
 };
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::user::User;
+use crate::{sharing::Sharing, user::User};
 
 pub static MODELS: LazyLock<Models> = LazyLock::new(|| recalld_infer::load(&Default::default()).unwrap());
 pub static FITTED: LazyLock<Arc<Fitted>> = LazyLock::new(|| {
@@ -62,7 +62,8 @@ pub enum Fault {
 }
 
 struct Fallible {
-    store: SledStore,
+    store: Arc<SledStore>,
+    sharing: OnceLock<Sharing>,
     fault: Mutex<Option<Fault>>,
 }
 
@@ -72,12 +73,16 @@ impl Store for Fallible {
     }
 
     fn commit(&self, owner: &Owner, commit: Commit) -> Result<Revision, StoreError> {
-        let Some(fault) = self.fault.lock().take() else { return self.store.commit(owner, commit) };
+        let land = || match self.sharing.get() {
+            Some(sharing) => sharing.commit(owner, commit),
+            None => self.store.commit(owner, commit),
+        };
+        let Some(fault) = self.fault.lock().take() else { return land() };
         if fault == Fault::Full {
             return Err(StoreError::Full);
         }
         if fault == Fault::AfterWriting {
-            self.store.commit(owner, commit)?;
+            land()?;
         }
         Err(StoreError::Unavailable("the disk is full".into()))
     }
@@ -109,6 +114,10 @@ impl Store for Fallible {
     fn busy(&self) -> Result<Vec<Owner>, StoreError> {
         self.store.busy()
     }
+
+    fn shared(&self) -> Option<&dyn Shared> {
+        self.sharing.get().map(|sharing| sharing as _)
+    }
 }
 
 pub struct World {
@@ -128,13 +137,24 @@ impl World {
     pub fn open(folder: TempDir, models: Models, cache_bytes: usize) -> Self {
         let store = SledStore::open(DataDir::lock(folder.path()).unwrap(), &model()).unwrap();
         let log = Arc::new(ForgetLog::open(folder.path(), store.secret(), None).unwrap());
-        let (store, clock) = (Arc::new(Fallible { store, fault: Mutex::new(None) }), Arc::new(Dial(day(0).into())));
+        let store = Arc::new(Fallible { store: Arc::new(store), sharing: OnceLock::new(), fault: Mutex::new(None) });
+        let clock = Arc::new(Dial(day(0).into()));
         let engine = Engine::new(store.clone(), models.clone(), FITTED.clone(), clock.clone(), cache_bytes);
         Self { engine: engine.with_forget_log(log.clone()), store, log, models, clock, folder }
     }
 
     pub fn with_llm(self) -> Self {
         Self { engine: self.engine.with_llm(true), ..self }
+    }
+
+    /// Has its engine, and each cold one, take the store for one that others write to.
+    pub fn shared(self) -> Self {
+        self.store.sharing.get_or_init(|| Sharing::new(Arc::clone(&self.store.store)));
+        self
+    }
+
+    pub fn sharing(&self) -> &Sharing {
+        self.store.sharing.get().expect("the world is shared")
     }
 
     pub fn close(self) -> TempDir {

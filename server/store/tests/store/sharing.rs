@@ -67,10 +67,9 @@ pub fn a_lease_has_one_holder_until_it_is_given_up_or_runs_out(open: Open) {
     });
     let ([winner], other) = (won.try_into().unwrap(), u64::MAX);
     assert!(lease("a", winner, HOUR).unwrap() && lease("b", other, HOUR).unwrap());
-    lease("a", other, Duration::ZERO).unwrap();
-    assert!(!lease("a", other, HOUR).unwrap());
+    assert!(!lease("a", other, Duration::ZERO).unwrap() && !lease("a", other, HOUR).unwrap());
 
-    lease("a", winner, Duration::ZERO).unwrap();
+    assert!(lease("a", winner, Duration::ZERO).unwrap() && lease("a", winner, Duration::ZERO).unwrap());
     assert!(lease("a", other, HOUR).unwrap() && lease("a", other, Duration::from_millis(1)).unwrap());
     thread::sleep(Duration::from_millis(20));
     assert!(lease("a", winner, HOUR).unwrap());
