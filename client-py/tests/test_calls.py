@@ -141,3 +141,12 @@ def test_a_background_ingest_can_be_waited_for(memory, user):
     assert memory.get_pending(user_id=user, wait_ms=60_000).pending.done
     assert stored(memory, user) == [("user", ALLERGY["content"])]
     assert memory.refine(user_id=user).pending.llm == v1.LLM_STATE_OFF
+
+
+def test_a_memory_that_is_due_is_reviewed(memory, user):
+    memory.ingest(memories=[{"content": "I keep bees.", "time": "2020-01-01T00:00:00Z"}], user_id=user)
+    [due] = memory.review(user_id=user)
+    memory.answer_review(due.memory.id, False, user_id=user)
+    assert list(memory.review(user_id=user)) == []
+    assert memory.get_overview(user_id=user).inactive_memories == 1
+    assert memory.get_access().right == v1.RIGHT_OPERATOR

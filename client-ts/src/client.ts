@@ -135,6 +135,16 @@ export class Client {
     return this.#call(calls.confirm, "write", { ...options, id, yes });
   }
 
+  /** Lists the memories that the user should look over: pending, in doubt, or long unconfirmed. */
+  review(options: Options<wire.ReviewRequest>): Listing<wire.ReviewItem> {
+    return this.#listing(calls.review, options, (page) => page.items);
+  }
+
+  /** Passes on the user's word on one of them: `yes`, true or false, or the `content` that is true instead. */
+  answerReview(id: string, options: Options<wire.AnswerReviewRequest, "id">): Promise<wire.AnswerReviewResponse> {
+    return this.#call(calls.answerReview, "write", { ...options, id });
+  }
+
   /** Erases `ids` and `messageIds`, or an `entire` session, project or user, for good. */
   forget(options: Options<wire.ForgetRequest>): Promise<wire.ForgetResponse> {
     return this.#call(calls.forget, "write", options);
@@ -208,6 +218,16 @@ export class Client {
   /** Reads the long-term memories that matter most. */
   getProfile(options: Options<wire.GetProfileRequest>): Promise<wire.GetProfileResponse> {
     return this.#call(calls.getProfile, "read", options);
+  }
+
+  /** Reads a user's growth and corrections by the day, and their recalls by the hour. */
+  getOverview(options: Options<wire.GetOverviewRequest>): Promise<wire.GetOverviewResponse> {
+    return this.#call(calls.getOverview, "read", options);
+  }
+
+  /** Reads the tenant and the right of this client's API key. */
+  getAccess(options: CallOptions = {}): Promise<wire.GetAccessResponse> {
+    return this.#call(calls.getAccess, "read", options);
   }
 
   /** Reads a user's settings. */

@@ -112,6 +112,17 @@ test("a setting is written alone, and can make memories wait for a yes", async (
   assert.equal((await all(client.list(ana))).length, 1);
 });
 
+test("a memory that is due is reviewed, and the overview shows it", async () => {
+  const ana = newUser();
+  await client.remember({ content: "I keep bees.", time: "2020-01-01T00:00:00Z" }, ana);
+  const [due] = await all(client.review(ana));
+  assert.equal(due?.concern, "CONCERN_UNCONFIRMED");
+  await client.answerReview(due.memory?.id ?? "", { ...ana, yes: false });
+  assert.deepEqual(await all(client.review(ana)), []);
+  assert.equal((await client.getOverview({ ...ana, days: 2 })).inactiveMemories, 1);
+  assert.equal((await client.getAccess()).tenant, "default");
+});
+
 test("a session's board lasts until the session ends", async () => {
   const session = { ...newUser(), sessionId: "s1" };
   await client.remember({ content: "Book the venue.", section: "SECTION_TODO" }, session);

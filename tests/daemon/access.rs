@@ -65,6 +65,9 @@ fn table(id: &Value) -> Vec<(&'static str, Needs, Value)> {
         ("backup", Operator, json!([{}])),
         ("get_board", Reveals, asking(json!({}))),
         ("get_profile", Reveals, ana.clone()),
+        ("review", Reveals, asking(json!({"unconfirmed_days": 0}))),
+        ("get_overview", Read, ana.clone()),
+        ("get_access", Read, json!({})),
         ("get_settings", Read, ana.clone()),
         ("export", Reveals, ana.clone()),
         ("import", Write, with(&ana, json!({"records": [{"message": exported}]}))),
@@ -74,6 +77,7 @@ fn table(id: &Value) -> Vec<(&'static str, Needs, Value)> {
         ("bulk_ingest", Write, json!([{"ingest": ingest}])),
         ("update", Write, asking(json!({"id": id, "content": "I have no pet."}))),
         ("confirm", Write, asking(json!({"id": id, "yes": false}))),
+        ("answer_review", Write, asking(json!({"id": id, "yes": false}))),
         ("end_session", Write, asking(json!({}))),
         ("update_settings", Write, with(&ana, json!({"settings": {"max_memories": 1}}))),
         ("upkeep", Write, ana.clone()),
@@ -90,6 +94,8 @@ fn tools(id: &Value) -> Vec<(&'static str, Needs, Value)> {
         ("remember", Needs::Write, json!({"content": "My tortoise is called Shelly."})),
         ("update", Needs::Write, json!({"id": id, "content": "I have no pet."})),
         ("confirm", Needs::Write, json!({"id": id, "yes": false})),
+        ("review", Needs::Read, json!({})),
+        ("answer_review", Needs::Write, json!({"id": id, "yes": false})),
         ("forget", Needs::Write, json!({"ids": [id]})),
     ]
 }

@@ -78,7 +78,8 @@ fn every_unary_call_in_the_schema_has_its_json_route_and_its_row_in_the_manual()
 #[test]
 fn a_wrong_path_or_method_says_how_to_call() {
     let daemon = Daemon::shared();
-    for (method, path, expected) in [("POST", "/v1/remember", 404), ("GET", "/", 404), ("GET", "/v1/list_users", 405)] {
+    for (method, path, expected) in [("POST", "/v1/remember", 404), ("GET", "/v1", 404), ("GET", "/v1/list_users", 405)]
+    {
         let (status, reply) = daemon.http(method, path, &[], b"").unwrap();
         assert_eq!(status, expected);
         assert!(reply["message"].as_str().unwrap().contains("POST"), "{reply}");

@@ -28,9 +28,12 @@ mod mcp;
 #[cfg(unix)]
 mod on_demand;
 mod operation;
+mod overview;
+mod page;
 mod paging;
 mod privacy;
 mod refusals;
+mod review;
 mod scenarios;
 #[cfg(unix)]
 mod setup;

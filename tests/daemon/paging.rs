@@ -98,3 +98,22 @@ fn pages_of_huge_messages_fit_a_grpc_clients_default_limit() {
     }
     assert_eq!(listed, ids);
 }
+
+#[test]
+fn a_listing_can_be_searched_reversed_and_counted() {
+    let (daemon, scope) = (Daemon::shared(), new_scope());
+    let memories = FACTS.map(|content| json!({"content": content, "pinned": content.contains("bees")}));
+    daemon.call("ingest", json!({"scope": scope, "memories": memories}));
+    daemon
+        .say(&scope, json!(["ÉCOLE 在杭州", "Hello."].map(|content| json!({"role": "assistant", "content": content}))));
+    let request = |fields| with(&json!({"scope": scope, "page_size": 2, "newest_first": true, "count": true}), fields);
+    let found = |call, key, fields| column(&daemon.all(call, key, request(fields)).into(), "content");
+    assert!(found("list", "memories", json!({})).iter().eq(FACTS.iter().rev()));
+    assert_eq!(found("list", "memories", json!({"containing": " IS  my"})), [FACTS[5], FACTS[1]]);
+    assert_eq!(found("list", "memories", json!({"pinned": true})), [FACTS[0]]);
+    assert_eq!(found("list_messages", "messages", json!({"containing": "杭州 école"})), ["ÉCOLE 在杭州"]);
+    for (containing, total) in [("", 7), ("Volvo", 1), (".*", 0)] {
+        assert_eq!(daemon.call("list", request(json!({"containing": containing})))["total"], total);
+    }
+    assert_eq!(daemon.post("list", request(json!({"containing": "a ".repeat(300)}))).1["field"], "containing");
+}

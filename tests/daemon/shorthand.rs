@@ -101,6 +101,7 @@ impl Daemon {
                 ingest, recall, get_context, check_reply, diagnose,
                 update, confirm, forget, end_session, upkeep, refine, get_pending,
                 get, history, list, list_messages, list_sessions, list_projects, list_users, get_board, get_profile,
+                review, answer_review, get_overview, get_access,
                 get_settings, update_settings, export, import,
             }
         })

@@ -55,11 +55,13 @@ def test_the_tools_say_what_they_take_and_what_they_can_harm(server):
         "remember": {"content", "everywhere"},
         "update": {"id", "content"},
         "confirm": {"id", "yes"},
+        "review": {"page_token"},
+        "answer_review": {"id", "yes", "content"},
         "forget": {"ids"},
     }
     assert all(tool.description for tool in tools)
-    assert {tool.name for tool in tools if tool.annotations.read_only_hint} == {"recall", "list"}
-    assert {tool.name for tool in tools if tool.annotations.destructive_hint} == {"update", "forget"}
+    assert {tool.name for tool in tools if tool.annotations.read_only_hint} == {"recall", "list", "review"}
+    assert {tool.name for tool in tools if tool.annotations.destructive_hint} == {"update", "answer_review", "forget"}
 
 
 def test_a_daemon_started_on_a_port_survives_its_client_and_serves_http(binary, tmp_path):

@@ -2,14 +2,17 @@
 
 /* eslint-disable */
 
+export * from "./recalld/v1/access.js";
 export * from "./recalld/v1/types.js";
 export * from "./recalld/v1/background.js";
 export * from "./recalld/v1/backup.js";
 export * from "./recalld/v1/browse.js";
 export * from "./recalld/v1/change.js";
 export * from "./recalld/v1/ingest.js";
+export * from "./recalld/v1/overview.js";
 export * from "./recalld/v1/recall.js";
 export * from "./recalld/v1/reply.js";
+export * from "./recalld/v1/review.js";
 export * from "./recalld/v1/settings.js";
 export * from "./recalld/v1/stream.js";
 export * from "./recalld/v1/transfer.js";

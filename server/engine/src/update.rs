@@ -14,6 +14,7 @@ use crate::{
     Engine,
     browse::Described,
     cache::Mode,
+    draft::Draft,
     echoes::{Echoes, link_outdated},
     error::{Error, Result},
 };
@@ -51,7 +52,7 @@ impl Edit {
         if matches!(self.status, Some(Status::Pending | Status::Superseded)) {
             return Err(Invalid::new("status", "can only be set to STATUS_ACTIVE or STATUS_ARCHIVED"));
         }
-        self.content.as_deref().map_or(Ok(()), Memory::check_content)
+        Ok(())
     }
 }
 
@@ -59,20 +60,13 @@ impl Engine {
     /// Edits a memory. With `expected_revision`, only if nobody else has.
     pub fn update(&self, scope: &Scope, id: &str, edit: Edit, expected_revision: Option<u32>) -> Result<Described> {
         edit.check()?;
-        let content = edit.content.as_deref().map(|content| credentials::mask(content).into_owned());
-        let passages = self.passages(content.iter().map(|content| (content.as_str(), Grain::Chunk)))?.pop();
-        let words = content.zip(passages);
+        let words = edit.content.as_deref().map(|content| self.words(content)).transpose()?;
         self.write(&scope.owner, Mode::Commit, |draft| {
             let (held, now) = (draft.held, draft.now);
             let before = held.named_memory(&scope.place, id)?;
-            if expected_revision.is_some_and(|expected| expected != before.revision) {
-                let problem =
-                    format!("the memory is now at revision {}; read it again, and redo the change", before.revision);
-                return Err(Error::Stale(Invalid::new("expected_revision", problem)));
-            }
-            if let Some(words) = words.clone().filter(|(content, _)| content != before.content()) {
-                correct(draft.edit_memory(before.id), words, &scope.place, now);
-                draft.outdated.push(before.id);
+            check_revision(before, expected_revision)?;
+            if let Some(words) = words.clone() {
+                reword(draft, before, words, &scope.place);
             }
             let memory = draft.edit_memory(before.id);
             let status = edit.status.filter(|&status| status != before.status(now));
@@ -93,6 +87,14 @@ impl Engine {
         })
     }
 
+    /// A caller's words for a memory, masked and embedded.
+    pub(crate) fn words(&self, content: &str) -> Result<(String, Vec<Passage>)> {
+        Memory::check_content(content)?;
+        let content = credentials::mask(content).into_owned();
+        let passages = self.passages([(content.as_str(), Grain::Chunk)].into_iter())?.pop().unwrap_or_default();
+        Ok((content, passages))
+    }
+
     /// Reads a memory's slot off its words, unless a caller set it.
     pub(crate) fn guess_slot(&self, memory: &mut Memory) {
         if !memory.slot_given {
@@ -100,6 +102,25 @@ impl Engine {
             memory.slot = claim.slot().cloned();
         }
     }
+}
+
+/// Refuses a change to a memory that is not as the caller last saw it.
+pub(crate) fn check_revision(memory: &Memory, expected: Option<u32>) -> Result<()> {
+    if expected.is_some_and(|expected| expected != memory.revision) {
+        let problem = format!("the memory is now at revision {}; read it again, and redo the change", memory.revision);
+        return Err(Error::Stale(Invalid::new("expected_revision", problem)));
+    }
+    Ok(())
+}
+
+/// Corrects a memory and outdates its sources. False if it has these words already.
+pub(crate) fn reword(draft: &mut Draft, memory: &Memory, words: (String, Vec<Passage>), place: &Place) -> bool {
+    let (differs, now) = (words.0 != memory.content(), draft.now);
+    if differs {
+        correct(draft.edit_memory(memory.id), words, place, now);
+        draft.outdated.push(memory.id);
+    }
+    differs
 }
 
 /// Gives a memory a caller's words. They are a source of their own, and belong to the caller's session if it has one.

@@ -1,6 +1,16 @@
 # Written by client-py/generate.py from proto/. Do not edit.
 """Every message, enum and enum value of the API."""
 
+from recalld.v1.access_pb2 import (
+    GetAccessRequest as GetAccessRequest,
+    GetAccessResponse as GetAccessResponse,
+    Right as Right,
+    RIGHT_UNSPECIFIED as RIGHT_UNSPECIFIED,
+    RIGHT_READ as RIGHT_READ,
+    RIGHT_WRITE as RIGHT_WRITE,
+    RIGHT_ADMIN as RIGHT_ADMIN,
+    RIGHT_OPERATOR as RIGHT_OPERATOR,
+)
 from recalld.v1.background_pb2 import (
     RefineRequest as RefineRequest,
     RefineResponse as RefineResponse,
@@ -73,6 +83,12 @@ from recalld.v1.ingest_pb2 import (
     BulkIngestResponse as BulkIngestResponse,
     Refusal as Refusal,
 )
+from recalld.v1.overview_pb2 import (
+    GetOverviewRequest as GetOverviewRequest,
+    GetOverviewResponse as GetOverviewResponse,
+    DayFigures as DayFigures,
+    HourFigures as HourFigures,
+)
 from recalld.v1.recall_pb2 import (
     RecallRequest as RecallRequest,
     RecallResponse as RecallResponse,
@@ -107,6 +123,18 @@ from recalld.v1.reply_pb2 import (
     FAULT_OUTDATED_ID as FAULT_OUTDATED_ID,
     FAULT_UNSUPPORTED_CLAIM as FAULT_UNSUPPORTED_CLAIM,
     FAULT_OUTDATED_CLAIM as FAULT_OUTDATED_CLAIM,
+)
+from recalld.v1.review_pb2 import (
+    ReviewRequest as ReviewRequest,
+    ReviewResponse as ReviewResponse,
+    ReviewItem as ReviewItem,
+    AnswerReviewRequest as AnswerReviewRequest,
+    AnswerReviewResponse as AnswerReviewResponse,
+    Concern as Concern,
+    CONCERN_UNSPECIFIED as CONCERN_UNSPECIFIED,
+    CONCERN_PENDING as CONCERN_PENDING,
+    CONCERN_CONFLICT as CONCERN_CONFLICT,
+    CONCERN_UNCONFIRMED as CONCERN_UNCONFIRMED,
 )
 from recalld.v1.service_pb2 import (
     ErrorReason as ErrorReason,

@@ -223,6 +223,49 @@ class AsyncCalls(AsyncConnection):
         """
         return await self._call("Confirm", v1.ConfirmRequest, locals(), reads=False, gives=v1.ConfirmResponse)
 
+    def review(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        page_size: int | None = None,
+        page_token: str | None = None,
+        filter: v1.Filter | Mapping[str, Any] | None = None,
+        unconfirmed_days: int | None = None,
+        timeout: float | None = None,
+    ) -> AsyncListing[v1.ReviewItem, v1.ReviewResponse]:
+        """Lists the memories that the user should look over: pending, in doubt, or long unconfirmed.
+
+        Args:
+            unconfirmed_days: A long-term memory is due this many days after it was last said or confirmed. The default
+                is 90. A pinned one is never due.
+        """
+        return AsyncListing(self, "Review", v1.ReviewRequest, locals(), reads=True, items="items")
+
+    async def answer_review(
+        self,
+        id: str | None = None,
+        yes: bool | None = None,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        content: str | None = None,
+        expected_revision: int | None = None,
+        timeout: float | None = None,
+    ) -> v1.AnswerReviewResponse:
+        """Passes on the user's word on one of them: still true, no longer true, or true in other words.
+
+        Args:
+            id: The id of `ReviewItem.memory`. With no project in the scope, it may be in any project.
+            yes: Yes makes it active, long-term and confirmed as of now, beside any later memory that put it in doubt.
+                No has that later memory supersede it, and if there is none, archives it.
+            content: What is true instead. It is reworded as by Update, and then taken as a yes.
+            expected_revision: If set, the call fails with ABORTED unless the memory is at this revision.
+        """
+        return await self._call("AnswerReview", v1.AnswerReviewRequest, locals(), reads=False, gives=v1.AnswerReviewResponse)
+
     async def forget(
         self,
         ids: Iterable[str] | None = None,
@@ -347,12 +390,21 @@ class AsyncCalls(AsyncConnection):
         page_token: str | None = None,
         filter: v1.Filter | Mapping[str, Any] | None = None,
         statuses: Iterable[v1.Status.ValueType | str] | None = None,
+        containing: str | None = None,
+        newest_first: bool | None = None,
+        count: bool | None = None,
+        pinned: bool | None = None,
         timeout: float | None = None,
     ) -> AsyncListing[v1.Memory, v1.ListResponse]:
         """Lists memories, in the order they were stored.
 
         Args:
             statuses: The default is ACTIVE.
+            containing: Only those whose text has each of these words, or parts of words, in any case. At most 512
+                bytes.
+            newest_first: Reverses the order. What is stored after the first page is then on none.
+            count: Fills in `total`, which takes a pass over all of the user's items.
+            pinned: Only the pinned ones.
         """
         return AsyncListing(self, "List", v1.ListRequest, locals(), reads=True, items="memories")
 
@@ -365,9 +417,17 @@ class AsyncCalls(AsyncConnection):
         page_size: int | None = None,
         page_token: str | None = None,
         filter: v1.Filter | Mapping[str, Any] | None = None,
+        containing: str | None = None,
+        newest_first: bool | None = None,
+        count: bool | None = None,
         timeout: float | None = None,
     ) -> AsyncListing[v1.Message, v1.ListMessagesResponse]:
         """Lists messages, in the order they were stored.
+
+        Args:
+            containing: As in `ListRequest`.
+            newest_first: As in `ListRequest`.
+            count: As in `ListRequest`.
         """
         return AsyncListing(self, "ListMessages", v1.ListMessagesRequest, locals(), reads=True, items="messages")
 
@@ -437,6 +497,33 @@ class AsyncCalls(AsyncConnection):
             token_budget: Bounds `text`. The default is 500.
         """
         return await self._call("GetProfile", v1.GetProfileRequest, locals(), reads=True, gives=v1.GetProfileResponse)
+
+    async def get_overview(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        days: int | None = None,
+        time_zone: str | None = None,
+        timeout: float | None = None,
+    ) -> v1.GetOverviewResponse:
+        """Reads a user's growth and corrections by the day, and their recalls by the hour.
+
+        Args:
+            days: How many days to give, ending today. The default is 30, and the most 366.
+            time_zone: An IANA name such as `Asia/Shanghai`, or an offset such as `+08:00`.
+        """
+        return await self._call("GetOverview", v1.GetOverviewRequest, locals(), reads=True, gives=v1.GetOverviewResponse)
+
+    async def get_access(
+        self,
+        *,
+        timeout: float | None = None,
+    ) -> v1.GetAccessResponse:
+        """Reads the tenant and the right of the caller's API key.
+        """
+        return await self._call("GetAccess", v1.GetAccessRequest, locals(), reads=True, gives=v1.GetAccessResponse)
 
     async def get_settings(
         self,

@@ -15,15 +15,15 @@ _sym_db = _symbol_database.Default()
 from recalld.v1 import types_pb2 as recalld_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recalld/v1/browse.proto\x12\nrecalld.v1\x1a\x16recalld/v1/types.proto\":\n\nGetRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\n\n\x02id\x18\x02 \x01(\t\"c\n\x0bGetResponse\x12$\n\x06memory\x18\x01 \x01(\x0b\x32\x12.recalld.v1.MemoryH\x00\x12&\n\x07message\x18\x02 \x01(\x0b\x32\x13.recalld.v1.MessageH\x00\x42\x06\n\x04item\">\n\x0eHistoryRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\n\n\x02id\x18\x02 \x01(\t\"^\n\x0fHistoryResponse\x12%\n\x08versions\x18\x01 \x03(\x0b\x32\x13.recalld.v1.Version\x12$\n\x08timeline\x18\x02 \x03(\x0b\x32\x12.recalld.v1.Memory\"\x89\x01\n\x07Version\x12\x10\n\x08revision\x18\x01 \x01(\r\x12\"\n\x06\x61\x63tion\x18\x02 \x01(\x0e\x32\x12.recalld.v1.Action\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\t\x12\"\n\x06status\x18\x04 \x01(\x0e\x32\x12.recalld.v1.Status\x12\x13\n\x0brecorded_at\x18\x05 \x01(\t\"\xa0\x01\n\x0bListRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\"\n\x06\x66ilter\x18\x04 \x01(\x0b\x32\x12.recalld.v1.Filter\x12$\n\x08statuses\x18\x05 \x03(\x0e\x32\x12.recalld.v1.Status\"M\n\x0cListResponse\x12$\n\x08memories\x18\x01 \x03(\x0b\x32\x12.recalld.v1.Memory\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x82\x01\n\x13ListMessagesRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\"\n\x06\x66ilter\x18\x04 \x01(\x0b\x32\x12.recalld.v1.Filter\"V\n\x14ListMessagesResponse\x12%\n\x08messages\x18\x01 \x03(\x0b\x32\x13.recalld.v1.Message\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"^\n\x13ListSessionsRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"V\n\x14ListSessionsResponse\x12%\n\x08sessions\x18\x01 \x03(\x0b\x32\x13.recalld.v1.Summary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"^\n\x13ListProjectsRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"V\n\x14ListProjectsResponse\x12%\n\x08projects\x18\x01 \x03(\x0b\x32\x13.recalld.v1.Summary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"n\n\x07Summary\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08messages\x18\x02 \x01(\r\x12\x10\n\x08memories\x18\x03 \x01(\r\x12\x12\n\nfirst_time\x18\x04 \x01(\t\x12\x11\n\tlast_time\x18\x05 \x01(\t\x12\x0c\n\x04text\x18\x06 \x01(\t\"9\n\x10ListUsersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\">\n\x11ListUsersResponse\x12\x10\n\x08user_ids\x18\x01 \x03(\t\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"3\n\x0fGetBoardRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\"\xcd\x01\n\x10GetBoardResponse\x12 \n\x04task\x18\x01 \x03(\x0b\x32\x12.recalld.v1.Memory\x12\'\n\x0b\x63onstraints\x18\x02 \x03(\x0b\x32\x12.recalld.v1.Memory\x12%\n\tdecisions\x18\x03 \x03(\x0b\x32\x12.recalld.v1.Memory\x12!\n\x05todos\x18\x04 \x03(\x0b\x32\x12.recalld.v1.Memory\x12$\n\x08rejected\x18\x05 \x03(\x0b\x32\x12.recalld.v1.Memory\"a\n\x11GetProfileRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x19\n\x0ctoken_budget\x18\x02 \x01(\rH\x00\x88\x01\x01\x42\x0f\n\r_token_budget\"k\n\x12GetProfileResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12$\n\x08memories\x18\x02 \x03(\x0b\x32\x12.recalld.v1.Memory\x12!\n\x06traits\x18\x03 \x03(\x0b\x32\x11.recalld.v1.Trait\"M\n\x05Trait\x12\"\n\x06\x61spect\x18\x01 \x01(\x0e\x32\x12.recalld.v1.Aspect\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x12\n\nmemory_ids\x18\x03 \x03(\t*\x85\x01\n\x06\x41spect\x12\x16\n\x12\x41SPECT_UNSPECIFIED\x10\x00\x12\x18\n\x14\x41SPECT_COMMUNICATION\x10\x01\x12\x15\n\x11\x41SPECT_BACKGROUND\x10\x02\x12\x14\n\x10\x41SPECT_DECISIONS\x10\x03\x12\x1c\n\x18\x41SPECT_MISUNDERSTANDINGS\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recalld/v1/browse.proto\x12\nrecalld.v1\x1a\x16recalld/v1/types.proto\":\n\nGetRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\n\n\x02id\x18\x02 \x01(\t\"c\n\x0bGetResponse\x12$\n\x06memory\x18\x01 \x01(\x0b\x32\x12.recalld.v1.MemoryH\x00\x12&\n\x07message\x18\x02 \x01(\x0b\x32\x13.recalld.v1.MessageH\x00\x42\x06\n\x04item\">\n\x0eHistoryRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\n\n\x02id\x18\x02 \x01(\t\"^\n\x0fHistoryResponse\x12%\n\x08versions\x18\x01 \x03(\x0b\x32\x13.recalld.v1.Version\x12$\n\x08timeline\x18\x02 \x03(\x0b\x32\x12.recalld.v1.Memory\"\x89\x01\n\x07Version\x12\x10\n\x08revision\x18\x01 \x01(\r\x12\"\n\x06\x61\x63tion\x18\x02 \x01(\x0e\x32\x12.recalld.v1.Action\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\t\x12\"\n\x06status\x18\x04 \x01(\x0e\x32\x12.recalld.v1.Status\x12\x13\n\x0brecorded_at\x18\x05 \x01(\t\"\xe9\x01\n\x0bListRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\"\n\x06\x66ilter\x18\x04 \x01(\x0b\x32\x12.recalld.v1.Filter\x12$\n\x08statuses\x18\x05 \x03(\x0e\x32\x12.recalld.v1.Status\x12\x12\n\ncontaining\x18\x06 \x01(\t\x12\x14\n\x0cnewest_first\x18\x07 \x01(\x08\x12\r\n\x05\x63ount\x18\x08 \x01(\x08\x12\x0e\n\x06pinned\x18\t \x01(\x08\"k\n\x0cListResponse\x12$\n\x08memories\x18\x01 \x03(\x0b\x32\x12.recalld.v1.Memory\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\x05total\x18\x03 \x01(\rH\x00\x88\x01\x01\x42\x08\n\x06_total\"\xbb\x01\n\x13ListMessagesRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\"\n\x06\x66ilter\x18\x04 \x01(\x0b\x32\x12.recalld.v1.Filter\x12\x12\n\ncontaining\x18\x05 \x01(\t\x12\x14\n\x0cnewest_first\x18\x06 \x01(\x08\x12\r\n\x05\x63ount\x18\x07 \x01(\x08\"t\n\x14ListMessagesResponse\x12%\n\x08messages\x18\x01 \x03(\x0b\x32\x13.recalld.v1.Message\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\x05total\x18\x03 \x01(\rH\x00\x88\x01\x01\x42\x08\n\x06_total\"^\n\x13ListSessionsRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"V\n\x14ListSessionsResponse\x12%\n\x08sessions\x18\x01 \x03(\x0b\x32\x13.recalld.v1.Summary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"^\n\x13ListProjectsRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"V\n\x14ListProjectsResponse\x12%\n\x08projects\x18\x01 \x03(\x0b\x32\x13.recalld.v1.Summary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"n\n\x07Summary\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08messages\x18\x02 \x01(\r\x12\x10\n\x08memories\x18\x03 \x01(\r\x12\x12\n\nfirst_time\x18\x04 \x01(\t\x12\x11\n\tlast_time\x18\x05 \x01(\t\x12\x0c\n\x04text\x18\x06 \x01(\t\"9\n\x10ListUsersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\">\n\x11ListUsersResponse\x12\x10\n\x08user_ids\x18\x01 \x03(\t\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"3\n\x0fGetBoardRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\"\xcd\x01\n\x10GetBoardResponse\x12 \n\x04task\x18\x01 \x03(\x0b\x32\x12.recalld.v1.Memory\x12\'\n\x0b\x63onstraints\x18\x02 \x03(\x0b\x32\x12.recalld.v1.Memory\x12%\n\tdecisions\x18\x03 \x03(\x0b\x32\x12.recalld.v1.Memory\x12!\n\x05todos\x18\x04 \x03(\x0b\x32\x12.recalld.v1.Memory\x12$\n\x08rejected\x18\x05 \x03(\x0b\x32\x12.recalld.v1.Memory\"a\n\x11GetProfileRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x19\n\x0ctoken_budget\x18\x02 \x01(\rH\x00\x88\x01\x01\x42\x0f\n\r_token_budget\"k\n\x12GetProfileResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12$\n\x08memories\x18\x02 \x03(\x0b\x32\x12.recalld.v1.Memory\x12!\n\x06traits\x18\x03 \x03(\x0b\x32\x11.recalld.v1.Trait\"M\n\x05Trait\x12\"\n\x06\x61spect\x18\x01 \x01(\x0e\x32\x12.recalld.v1.Aspect\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x12\n\nmemory_ids\x18\x03 \x03(\t*\x85\x01\n\x06\x41spect\x12\x16\n\x12\x41SPECT_UNSPECIFIED\x10\x00\x12\x18\n\x14\x41SPECT_COMMUNICATION\x10\x01\x12\x15\n\x11\x41SPECT_BACKGROUND\x10\x02\x12\x14\n\x10\x41SPECT_DECISIONS\x10\x03\x12\x1c\n\x18\x41SPECT_MISUNDERSTANDINGS\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'recalld.v1.browse_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_ASPECT']._serialized_start=2139
-  _globals['_ASPECT']._serialized_end=2272
+  _globals['_ASPECT']._serialized_start=2329
+  _globals['_ASPECT']._serialized_end=2462
   _globals['_GETREQUEST']._serialized_start=63
   _globals['_GETREQUEST']._serialized_end=121
   _globals['_GETRESPONSE']._serialized_start=123
@@ -35,35 +35,35 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_VERSION']._serialized_start=385
   _globals['_VERSION']._serialized_end=522
   _globals['_LISTREQUEST']._serialized_start=525
-  _globals['_LISTREQUEST']._serialized_end=685
-  _globals['_LISTRESPONSE']._serialized_start=687
-  _globals['_LISTRESPONSE']._serialized_end=764
-  _globals['_LISTMESSAGESREQUEST']._serialized_start=767
-  _globals['_LISTMESSAGESREQUEST']._serialized_end=897
-  _globals['_LISTMESSAGESRESPONSE']._serialized_start=899
-  _globals['_LISTMESSAGESRESPONSE']._serialized_end=985
-  _globals['_LISTSESSIONSREQUEST']._serialized_start=987
-  _globals['_LISTSESSIONSREQUEST']._serialized_end=1081
-  _globals['_LISTSESSIONSRESPONSE']._serialized_start=1083
-  _globals['_LISTSESSIONSRESPONSE']._serialized_end=1169
-  _globals['_LISTPROJECTSREQUEST']._serialized_start=1171
-  _globals['_LISTPROJECTSREQUEST']._serialized_end=1265
-  _globals['_LISTPROJECTSRESPONSE']._serialized_start=1267
-  _globals['_LISTPROJECTSRESPONSE']._serialized_end=1353
-  _globals['_SUMMARY']._serialized_start=1355
-  _globals['_SUMMARY']._serialized_end=1465
-  _globals['_LISTUSERSREQUEST']._serialized_start=1467
-  _globals['_LISTUSERSREQUEST']._serialized_end=1524
-  _globals['_LISTUSERSRESPONSE']._serialized_start=1526
-  _globals['_LISTUSERSRESPONSE']._serialized_end=1588
-  _globals['_GETBOARDREQUEST']._serialized_start=1590
-  _globals['_GETBOARDREQUEST']._serialized_end=1641
-  _globals['_GETBOARDRESPONSE']._serialized_start=1644
-  _globals['_GETBOARDRESPONSE']._serialized_end=1849
-  _globals['_GETPROFILEREQUEST']._serialized_start=1851
-  _globals['_GETPROFILEREQUEST']._serialized_end=1948
-  _globals['_GETPROFILERESPONSE']._serialized_start=1950
-  _globals['_GETPROFILERESPONSE']._serialized_end=2057
-  _globals['_TRAIT']._serialized_start=2059
-  _globals['_TRAIT']._serialized_end=2136
+  _globals['_LISTREQUEST']._serialized_end=758
+  _globals['_LISTRESPONSE']._serialized_start=760
+  _globals['_LISTRESPONSE']._serialized_end=867
+  _globals['_LISTMESSAGESREQUEST']._serialized_start=870
+  _globals['_LISTMESSAGESREQUEST']._serialized_end=1057
+  _globals['_LISTMESSAGESRESPONSE']._serialized_start=1059
+  _globals['_LISTMESSAGESRESPONSE']._serialized_end=1175
+  _globals['_LISTSESSIONSREQUEST']._serialized_start=1177
+  _globals['_LISTSESSIONSREQUEST']._serialized_end=1271
+  _globals['_LISTSESSIONSRESPONSE']._serialized_start=1273
+  _globals['_LISTSESSIONSRESPONSE']._serialized_end=1359
+  _globals['_LISTPROJECTSREQUEST']._serialized_start=1361
+  _globals['_LISTPROJECTSREQUEST']._serialized_end=1455
+  _globals['_LISTPROJECTSRESPONSE']._serialized_start=1457
+  _globals['_LISTPROJECTSRESPONSE']._serialized_end=1543
+  _globals['_SUMMARY']._serialized_start=1545
+  _globals['_SUMMARY']._serialized_end=1655
+  _globals['_LISTUSERSREQUEST']._serialized_start=1657
+  _globals['_LISTUSERSREQUEST']._serialized_end=1714
+  _globals['_LISTUSERSRESPONSE']._serialized_start=1716
+  _globals['_LISTUSERSRESPONSE']._serialized_end=1778
+  _globals['_GETBOARDREQUEST']._serialized_start=1780
+  _globals['_GETBOARDREQUEST']._serialized_end=1831
+  _globals['_GETBOARDRESPONSE']._serialized_start=1834
+  _globals['_GETBOARDRESPONSE']._serialized_end=2039
+  _globals['_GETPROFILEREQUEST']._serialized_start=2041
+  _globals['_GETPROFILEREQUEST']._serialized_end=2138
+  _globals['_GETPROFILERESPONSE']._serialized_start=2140
+  _globals['_GETPROFILERESPONSE']._serialized_end=2247
+  _globals['_TRAIT']._serialized_start=2249
+  _globals['_TRAIT']._serialized_end=2326
 # @@protoc_insertion_point(module_scope)

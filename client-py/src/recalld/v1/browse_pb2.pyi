@@ -188,8 +188,20 @@ class ListRequest(google.protobuf.message.Message):
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     FILTER_FIELD_NUMBER: builtins.int
     STATUSES_FIELD_NUMBER: builtins.int
+    CONTAINING_FIELD_NUMBER: builtins.int
+    NEWEST_FIRST_FIELD_NUMBER: builtins.int
+    COUNT_FIELD_NUMBER: builtins.int
+    PINNED_FIELD_NUMBER: builtins.int
     page_size: builtins.int
     page_token: builtins.str
+    containing: builtins.str
+    """Only those whose text has each of these words, or parts of words, in any case. At most 512 bytes."""
+    newest_first: builtins.bool
+    """Reverses the order. What is stored after the first page is then on none."""
+    count: builtins.bool
+    """Fills in `total`, which takes a pass over all of the user's items."""
+    pinned: builtins.bool
+    """Only the pinned ones."""
     @property
     def scope(self) -> recalld.v1.types_pb2.Scope: ...
     @property
@@ -206,9 +218,13 @@ class ListRequest(google.protobuf.message.Message):
         page_token: builtins.str = ...,
         filter: recalld.v1.types_pb2.Filter | None = ...,
         statuses: collections.abc.Iterable[recalld.v1.types_pb2.Status.ValueType] | None = ...,
+        containing: builtins.str = ...,
+        newest_first: builtins.bool = ...,
+        count: builtins.bool = ...,
+        pinned: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["filter", b"filter", "scope", b"scope"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["filter", b"filter", "page_size", b"page_size", "page_token", b"page_token", "scope", b"scope", "statuses", b"statuses"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["containing", b"containing", "count", b"count", "filter", b"filter", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "pinned", b"pinned", "scope", b"scope", "statuses", b"statuses"]) -> None: ...
 
 global___ListRequest = ListRequest
 
@@ -220,7 +236,10 @@ class ListResponse(google.protobuf.message.Message):
 
     MEMORIES_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    TOTAL_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
+    total: builtins.int
+    """With `count`: the memories on all pages."""
     @property
     def memories(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[recalld.v1.types_pb2.Memory]: ...
     def __init__(
@@ -228,8 +247,11 @@ class ListResponse(google.protobuf.message.Message):
         *,
         memories: collections.abc.Iterable[recalld.v1.types_pb2.Memory] | None = ...,
         next_page_token: builtins.str = ...,
+        total: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["memories", b"memories", "next_page_token", b"next_page_token"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_total", b"_total", "total", b"total"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_total", b"_total", "memories", b"memories", "next_page_token", b"next_page_token", "total", b"total"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_total", b"_total"]) -> typing.Literal["total"] | None: ...
 
 global___ListResponse = ListResponse
 
@@ -243,8 +265,17 @@ class ListMessagesRequest(google.protobuf.message.Message):
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     FILTER_FIELD_NUMBER: builtins.int
+    CONTAINING_FIELD_NUMBER: builtins.int
+    NEWEST_FIRST_FIELD_NUMBER: builtins.int
+    COUNT_FIELD_NUMBER: builtins.int
     page_size: builtins.int
     page_token: builtins.str
+    containing: builtins.str
+    """As in `ListRequest`."""
+    newest_first: builtins.bool
+    """As in `ListRequest`."""
+    count: builtins.bool
+    """As in `ListRequest`."""
     @property
     def scope(self) -> recalld.v1.types_pb2.Scope: ...
     @property
@@ -256,9 +287,12 @@ class ListMessagesRequest(google.protobuf.message.Message):
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
         filter: recalld.v1.types_pb2.Filter | None = ...,
+        containing: builtins.str = ...,
+        newest_first: builtins.bool = ...,
+        count: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["filter", b"filter", "scope", b"scope"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["filter", b"filter", "page_size", b"page_size", "page_token", b"page_token", "scope", b"scope"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["containing", b"containing", "count", b"count", "filter", b"filter", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "scope", b"scope"]) -> None: ...
 
 global___ListMessagesRequest = ListMessagesRequest
 
@@ -270,7 +304,10 @@ class ListMessagesResponse(google.protobuf.message.Message):
 
     MESSAGES_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    TOTAL_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
+    total: builtins.int
+    """With `count`: the messages on all pages."""
     @property
     def messages(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[recalld.v1.types_pb2.Message]: ...
     def __init__(
@@ -278,8 +315,11 @@ class ListMessagesResponse(google.protobuf.message.Message):
         *,
         messages: collections.abc.Iterable[recalld.v1.types_pb2.Message] | None = ...,
         next_page_token: builtins.str = ...,
+        total: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["messages", b"messages", "next_page_token", b"next_page_token"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_total", b"_total", "total", b"total"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_total", b"_total", "messages", b"messages", "next_page_token", b"next_page_token", "total", b"total"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_total", b"_total"]) -> typing.Literal["total"] | None: ...
 
 global___ListMessagesResponse = ListMessagesResponse
 

@@ -3,13 +3,16 @@
 """Client and server classes corresponding to protobuf-defined services."""
 import grpc
 
+from recalld.v1 import access_pb2 as recalld_dot_v1_dot_access__pb2
 from recalld.v1 import background_pb2 as recalld_dot_v1_dot_background__pb2
 from recalld.v1 import backup_pb2 as recalld_dot_v1_dot_backup__pb2
 from recalld.v1 import browse_pb2 as recalld_dot_v1_dot_browse__pb2
 from recalld.v1 import change_pb2 as recalld_dot_v1_dot_change__pb2
 from recalld.v1 import ingest_pb2 as recalld_dot_v1_dot_ingest__pb2
+from recalld.v1 import overview_pb2 as recalld_dot_v1_dot_overview__pb2
 from recalld.v1 import recall_pb2 as recalld_dot_v1_dot_recall__pb2
 from recalld.v1 import reply_pb2 as recalld_dot_v1_dot_reply__pb2
+from recalld.v1 import review_pb2 as recalld_dot_v1_dot_review__pb2
 from recalld.v1 import settings_pb2 as recalld_dot_v1_dot_settings__pb2
 from recalld.v1 import stream_pb2 as recalld_dot_v1_dot_stream__pb2
 from recalld.v1 import transfer_pb2 as recalld_dot_v1_dot_transfer__pb2
@@ -72,6 +75,16 @@ class MemoryServiceStub(object):
                 '/recalld.v1.MemoryService/Confirm',
                 request_serializer=recalld_dot_v1_dot_change__pb2.ConfirmRequest.SerializeToString,
                 response_deserializer=recalld_dot_v1_dot_change__pb2.ConfirmResponse.FromString,
+                )
+        self.Review = channel.unary_unary(
+                '/recalld.v1.MemoryService/Review',
+                request_serializer=recalld_dot_v1_dot_review__pb2.ReviewRequest.SerializeToString,
+                response_deserializer=recalld_dot_v1_dot_review__pb2.ReviewResponse.FromString,
+                )
+        self.AnswerReview = channel.unary_unary(
+                '/recalld.v1.MemoryService/AnswerReview',
+                request_serializer=recalld_dot_v1_dot_review__pb2.AnswerReviewRequest.SerializeToString,
+                response_deserializer=recalld_dot_v1_dot_review__pb2.AnswerReviewResponse.FromString,
                 )
         self.Forget = channel.unary_unary(
                 '/recalld.v1.MemoryService/Forget',
@@ -147,6 +160,16 @@ class MemoryServiceStub(object):
                 '/recalld.v1.MemoryService/GetProfile',
                 request_serializer=recalld_dot_v1_dot_browse__pb2.GetProfileRequest.SerializeToString,
                 response_deserializer=recalld_dot_v1_dot_browse__pb2.GetProfileResponse.FromString,
+                )
+        self.GetOverview = channel.unary_unary(
+                '/recalld.v1.MemoryService/GetOverview',
+                request_serializer=recalld_dot_v1_dot_overview__pb2.GetOverviewRequest.SerializeToString,
+                response_deserializer=recalld_dot_v1_dot_overview__pb2.GetOverviewResponse.FromString,
+                )
+        self.GetAccess = channel.unary_unary(
+                '/recalld.v1.MemoryService/GetAccess',
+                request_serializer=recalld_dot_v1_dot_access__pb2.GetAccessRequest.SerializeToString,
+                response_deserializer=recalld_dot_v1_dot_access__pb2.GetAccessResponse.FromString,
                 )
         self.GetSettings = channel.unary_unary(
                 '/recalld.v1.MemoryService/GetSettings',

@@ -38,15 +38,36 @@ pub(crate) fn guard(doors: Router, daemon: &Arc<Daemon>, bearer: Bearer) -> Rout
     doors.layer(middleware::from_fn_with_state((Arc::clone(daemon), bearer), gate))
 }
 
+/// For files that hold no data. They need no key, since they are what asks a person for theirs.
+pub(crate) fn guard_origin(files: Router, daemon: &Arc<Daemon>) -> Router {
+    let check = async |State(daemon): State<Arc<Daemon>>, request: Request, next: Next| {
+        let has_no_keys = daemon.keys.caller(None).is_some();
+        match check_origin(&request) {
+            Err(status) if has_no_keys => turn_away(request, status),
+            _ => next.run(request).await,
+        }
+    };
+    files.route_layer(middleware::from_fn_with_state(Arc::clone(daemon), check))
+}
+
 async fn gate(State((daemon, bearer)): State<(Arc<Daemon>, Bearer)>, mut request: Request, next: Next) -> Response {
     let _under_way = daemon.shutdown.hold();
     match admit(daemon, bearer, &mut request).await {
         Ok(()) => next.run(request).await,
-        Err(status) => {
-            crate::telemetry::metrics::refused(&status);
-            json::refuse(request, status)
-        }
+        Err(status) => turn_away(request, status),
     }
+}
+
+fn turn_away(request: Request, status: Status) -> Response {
+    crate::telemetry::metrics::refused(&status);
+    json::refuse(request, status)
+}
+
+fn check_origin(request: &Request) -> Result<(), Status> {
+    let problem = "the Host or Origin header is foreign; call localhost, or give the daemon API keys";
+    origin::is_a_local_program(request)
+        .then_some(())
+        .ok_or_else(|| status::because(ErrorReason::ForeignOrigin, problem))
 }
 
 async fn admit(daemon: Arc<Daemon>, bearer: Bearer, request: &mut Request) -> Result<(), Status> {
@@ -58,9 +79,8 @@ async fn admit(daemon: Arc<Daemon>, bearer: Bearer, request: &mut Request) -> Re
         }
         (None, Bearer::Providers) => no_key("`x-recalld-key: KEY`"),
     })?;
-    if caller.key.is_none() && !origin::is_a_local_program(request) {
-        let problem = "the Host or Origin header is foreign; call localhost, or give the daemon API keys";
-        return Err(status::because(ErrorReason::ForeignOrigin, problem));
+    if caller.key.is_none() {
+        check_origin(request)?;
     }
     let (ticket, span) = (daemon.load.admit()?, trace::span(request.headers()));
     let admitted = Admitted::new(daemon, caller, Arc::clone(&ticket), span);

@@ -1,7 +1,7 @@
 //! Get, History, the listings, the board and the profile.
 
 use recalld_core::memory::{Section, Status, Version};
-use recalld_engine::{Page, Summary};
+use recalld_engine::{Page, Sieve, Summary};
 
 use super::{Result, Service};
 use crate::{
@@ -30,15 +30,19 @@ pub(super) fn history(service: &Service, request: proto::HistoryRequest) -> Resu
 
 pub(super) fn list(service: &Service, request: proto::ListRequest) -> Result<proto::ListResponse> {
     let (scope, paging) = (service.scope(request.scope)?, read::paging(request.page_size, request.page_token));
-    let page = service.engine.list(
+    let sieve = Sieve { containing: request.containing, newest_first: request.newest_first, count: request.count };
+    let (page, total) = service.engine.sift_memories(
         &scope,
         &read::filter(request.filter)?,
         &Status::read_all(&request.statuses, "statuses")?,
+        request.pinned,
+        &sieve,
         &paging,
     )?;
     Ok(proto::ListResponse {
         memories: page.entries.into_iter().map(write::memory).collect(),
         next_page_token: page.next_token,
+        total: request.count.then_some(total as u32),
     })
 }
 
@@ -47,9 +51,14 @@ pub(super) fn list_messages(
     request: proto::ListMessagesRequest,
 ) -> Result<proto::ListMessagesResponse> {
     let (scope, paging) = (service.scope(request.scope)?, read::paging(request.page_size, request.page_token));
-    let page = service.engine.list_messages(&scope, &read::filter(request.filter)?, &paging)?;
+    let sieve = Sieve { containing: request.containing, newest_first: request.newest_first, count: request.count };
+    let (page, total) = service.engine.sift_messages(&scope, &read::filter(request.filter)?, &sieve, &paging)?;
     let messages = page.entries.iter().filter_map(|item| item.message()).map(write::message).collect();
-    Ok(proto::ListMessagesResponse { messages, next_page_token: page.next_token })
+    Ok(proto::ListMessagesResponse {
+        messages,
+        next_page_token: page.next_token,
+        total: request.count.then_some(total as u32),
+    })
 }
 
 fn summaries(page: Page<Summary>) -> (Vec<proto::Summary>, String) {

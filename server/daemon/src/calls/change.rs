@@ -63,6 +63,9 @@ pub(super) fn forget(service: &Service, request: ForgetRequest) -> Result<Forget
         }
     };
     let changes = service.engine.forget(&scope, &target, request.dry_run)?;
+    if matches!(target, Target::Entire(Level::User)) && !request.dry_run {
+        service.daemon.activity.forget(&scope.owner);
+    }
     metrics::corrected(Correction::Forget, usize::from(!request.dry_run));
     let count =
         |action, kind| changes.iter().filter(|change| change.action == action && change.kind == kind).count() as u32;

@@ -1,6 +1,6 @@
 //! The two calls around a model's reply, for a door that sees whole prompts: what to add, and what to keep.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use recalld_core::{
     id::{ItemId, Owner, UserId},
@@ -11,7 +11,7 @@ use recalld_engine::{BriefingRequest, Ingest, NewMessage, Recall, Transcript};
 use tonic::Status;
 
 use super::{Service, ingest};
-use crate::{access::Right, telemetry::metrics};
+use crate::access::Right;
 
 /// This many turns before a follow-up can fill it out.
 const TURNS_BEFORE: usize = 6;
@@ -55,8 +55,9 @@ impl Service {
             };
             // Only an app that names its session and sends no history needs the last turns.
             let recent_turns = conversation.place.session.is_some() && asked == Some(0);
+            let (owner, started) = (recall.scope.owner.clone(), Instant::now());
             let brief = engine.briefing_beside(BriefingRequest { recall, recent_turns }, transcript)?;
-            metrics::recalled(brief.hits.len());
+            service.count_recall(&owner, started, brief.hits.len());
             let hits = [brief.recent_turns, brief.board, brief.instructions, brief.profile, brief.traits, brief.hits]
                 .into_iter();
             let items = hits.flatten().flat_map(|hit| {

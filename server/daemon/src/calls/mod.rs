@@ -7,9 +7,11 @@ mod change;
 pub(crate) mod exchange;
 mod ingest;
 pub(crate) mod load;
+mod overview;
 mod pending;
 mod recall;
 mod reply;
+mod review;
 mod service;
 mod settings;
 mod stream;
@@ -41,7 +43,7 @@ macro_rules! calls {
     ) => {
         impl Service {
             $(pub async fn $call(&self, request: proto::$request) -> Result<proto::$response, Status> {
-                self.run(stringify!($call), Right::$right, |service| $module::$call(service, request)).await
+                self.run(stringify!($call), Right::$right, move |service| $module::$call(service, request)).await
             })*
 
             $(pub async fn $wait(&self, request: proto::$question) -> Result<proto::$answer, Status> {
@@ -108,6 +110,8 @@ calls! {
     Read recall::diagnose(DiagnoseRequest) -> DiagnoseResponse,
     Write change::update(UpdateRequest) -> UpdateResponse,
     Write change::confirm(ConfirmRequest) -> ConfirmResponse,
+    Read review::review(ReviewRequest) -> ReviewResponse,
+    Write review::answer_review(AnswerReviewRequest) -> AnswerReviewResponse,
     Write change::forget(ForgetRequest) -> ForgetResponse,
     Write change::end_session(EndSessionRequest) -> EndSessionResponse,
     Write change::upkeep(UpkeepRequest) -> UpkeepResponse,
@@ -120,6 +124,8 @@ calls! {
     Admin browse::list_users(ListUsersRequest) -> ListUsersResponse,
     Read browse::get_board(GetBoardRequest) -> GetBoardResponse,
     Read browse::get_profile(GetProfileRequest) -> GetProfileResponse,
+    Read overview::get_overview(GetOverviewRequest) -> GetOverviewResponse,
+    Read overview::get_access(GetAccessRequest) -> GetAccessResponse,
     Read settings::get_settings(GetSettingsRequest) -> GetSettingsResponse,
     Write settings::update_settings(UpdateSettingsRequest) -> UpdateSettingsResponse,
     Read transfer::export(ExportRequest) -> ExportResponse,

@@ -1,5 +1,7 @@
 //! Recall, GetContext and Diagnose.
 
+use std::time::Instant;
+
 use recalld_core::{
     context::{Language, tokens},
     id::ItemId,
@@ -15,7 +17,6 @@ use crate::{
         DiagnoseRequest, DiagnoseResponse, GetContextRequest, GetContextResponse, NearMiss, RecallRequest,
         RecallResponse,
     },
-    telemetry::metrics,
     wire::{Wired, read, write},
 };
 
@@ -48,10 +49,10 @@ fn search(service: &Service, request: RecallRequest) -> Result<Recall, Invalid> 
 }
 
 pub(super) fn recall(service: &Service, request: RecallRequest) -> Result<RecallResponse> {
-    let explain = request.explain;
-    let recalled = service.engine.recall(&search(service, request)?)?;
+    let (explain, started, search) = (request.explain, Instant::now(), search(service, request)?);
+    let recalled = service.engine.recall(&search)?;
     if !explain {
-        metrics::recalled(recalled.hits.len());
+        service.count_recall(&search.scope.owner, started, recalled.hits.len());
     }
     let near_misses = recalled
         .near_misses
@@ -73,8 +74,9 @@ pub(super) fn get_context(service: &Service, request: GetContextRequest) -> Resu
         service,
         RecallRequest { scope, query, token_budget, limit, asked_at, time_zone, language, ..Default::default() },
     )?;
+    let (owner, started) = (recall.scope.owner.clone(), Instant::now());
     let brief = service.engine.briefing(BriefingRequest { recall, recent_turns: !omit_recent_turns })?;
-    metrics::recalled(brief.hits.len());
+    service.count_recall(&owner, started, brief.hits.len());
     Ok(GetContextResponse {
         context_tokens: tokens(&brief.context) as u32,
         context: brief.context,

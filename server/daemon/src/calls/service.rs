@@ -21,7 +21,7 @@ use crate::{
     llm::Llm,
     proto::{self, ErrorReason},
     serve::shutdown::Shutdown,
-    telemetry::metrics,
+    telemetry::{activity::Activity, metrics},
     wire::{read, status},
 };
 
@@ -32,6 +32,7 @@ pub(crate) struct Daemon {
     pub keys: Keys,
     pub llm: Option<Arc<Llm>>,
     pub load: Load,
+    pub activity: Activity,
     pub shutdown: Shutdown,
     /// How long a RecallStream waits for a client that sends nothing, or reads nothing.
     pub stream_idle: Duration,

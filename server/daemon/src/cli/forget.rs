@@ -9,7 +9,7 @@ use super::{client::ClientFlags, lines, terminal};
 use crate::proto::{Entire, ForgetRequest, ForgetResponse, Scope};
 
 /// So many of the items are shown before the question. A dry run shows them all.
-const PREVIEWED: usize = 10;
+pub(super) const PREVIEWED: usize = 10;
 
 #[derive(Args)]
 pub(super) struct Forget {
@@ -79,7 +79,7 @@ fn confirm(scope: &Scope, doomed: &ForgetResponse) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn preview(out: &mut impl Write, doomed: &ForgetResponse, most: usize) -> io::Result<()> {
+pub(super) fn preview(out: &mut impl Write, doomed: &ForgetResponse, most: usize) -> io::Result<()> {
     doomed.changes.iter().take(most).try_for_each(|change| lines::erasure(out, change))?;
     match doomed.changes.len().saturating_sub(most) + doomed.changes_omitted as usize {
         0 => Ok(()),
@@ -87,7 +87,7 @@ fn preview(out: &mut impl Write, doomed: &ForgetResponse, most: usize) -> io::Re
     }
 }
 
-fn totals(erased: &ForgetResponse) -> String {
+pub(super) fn totals(erased: &ForgetResponse) -> String {
     let memories = lines::count(erased.memories, "memory", "memories");
     let messages = lines::count(erased.messages, "message", "messages");
     match erased.sentences {

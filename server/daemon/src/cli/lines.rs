@@ -6,7 +6,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use recalld_core::text::excerpt;
 
 use super::terminal::{BOLD, DIM, line};
-use crate::proto::{Action, Band, Change, Hit, Kind, Memory, Message, Status};
+use crate::proto::{Action, Band, Change, Hit, Kind, Memory, Message, ReviewItem, Status};
 
 /// Longer text is cut. `--json` has all of it.
 const LONGEST_TEXT: usize = 600;
@@ -36,6 +36,16 @@ pub(super) fn memory(out: &mut impl Write, memory: &Memory) -> io::Result<()> {
         named("replaced by", &memory.superseded_by),
     ];
     entry(out, "", &memory.id, &memory.content, &facts)
+}
+
+/// A memory in the review queue, and under it the later one that puts it in doubt.
+pub(super) fn due(out: &mut impl Write, item: &ReviewItem) -> io::Result<()> {
+    for (lead, memory) in [(words(item.concern().as_str_name()), &item.memory), ("  later".into(), &item.later)] {
+        let Some(memory) = memory else { continue };
+        let facts = [named("last said", &day(&memory.confirmed_at)), named("project", &memory.project)];
+        entry(out, &format!("{lead:<12}"), &memory.id, &memory.content, &facts)?;
+    }
+    Ok(())
 }
 
 pub(super) fn message(out: &mut impl Write, message: &Message) -> io::Result<()> {

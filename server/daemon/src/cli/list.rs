@@ -16,6 +16,9 @@ pub(super) struct List {
     /// Show the stored messages instead
     #[arg(long, conflicts_with = "status")]
     messages: bool,
+    /// Show only those whose text has each of these words, in any case
+    #[arg(long, value_name = "WORDS", default_value = "", hide_default_value = true)]
+    containing: String,
     /// Look in every project
     #[arg(long)]
     all_projects: bool,
@@ -52,9 +55,10 @@ impl List {
         let filter = || Some(Filter { all_projects: self.all_projects, ..Filter::default() });
         if self.messages {
             let messages = all_pages(|page_token| {
-                let page = client.call(async |daemon, scope| {
-                    daemon.list_messages(ListMessagesRequest { scope, page_size, page_token, filter: filter() }).await
-                })?;
+                let (filter, containing) = (filter(), self.containing.clone());
+                let request = ListMessagesRequest { page_size, page_token, filter, containing, ..Default::default() };
+                let page = client
+                    .call(async |daemon, scope| daemon.list_messages(ListMessagesRequest { scope, ..request }).await)?;
                 Ok((page.messages, page.next_page_token))
             })?;
             if self.client.json {
@@ -64,9 +68,9 @@ impl List {
         }
         let memories = all_pages(|page_token| {
             let statuses = self.status.iter().flat_map(Status::wire).map(|&status| status.into()).collect();
-            let page = client.call(async |daemon, scope| {
-                daemon.list(ListRequest { scope, page_size, page_token, filter: filter(), statuses }).await
-            })?;
+            let (filter, containing) = (filter(), self.containing.clone());
+            let request = ListRequest { page_size, page_token, filter, statuses, containing, ..Default::default() };
+            let page = client.call(async |daemon, scope| daemon.list(ListRequest { scope, ..request }).await)?;
             Ok((page.memories, page.next_page_token))
         })?;
         if self.client.json {
@@ -77,7 +81,7 @@ impl List {
 }
 
 /// `page` takes a token, and gives that page's entries and the next token.
-fn all_pages<T>(page: impl Fn(String) -> anyhow::Result<(Vec<T>, String)>) -> anyhow::Result<Vec<T>> {
+pub(super) fn all_pages<T>(page: impl Fn(String) -> anyhow::Result<(Vec<T>, String)>) -> anyhow::Result<Vec<T>> {
     let (mut all, mut token) = page(String::new())?;
     while !token.is_empty() {
         let (entries, next) = page(token)?;
@@ -87,7 +91,7 @@ fn all_pages<T>(page: impl Fn(String) -> anyhow::Result<(Vec<T>, String)>) -> an
     Ok(all)
 }
 
-fn show<W: Write, T>(
+pub(super) fn show<W: Write, T>(
     out: &mut W,
     entries: &[T],
     write: fn(&mut W, &T) -> io::Result<()>,

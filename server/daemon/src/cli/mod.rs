@@ -17,6 +17,7 @@ pub(crate) mod lines;
 mod list;
 mod markdown;
 mod recall;
+mod review;
 pub(crate) mod terminal;
 
 use std::{
@@ -56,6 +57,8 @@ enum Command {
     List(list::List),
     /// Reword, pin, archive or restore a memory
     Update(change::Update),
+    /// Go through the memories that are pending, in doubt or long unconfirmed
+    Review(review::Review),
     /// Erase memories, messages or a whole scope, for good
     Forget(forget::Forget),
     /// Bring in conversations and memories from files
@@ -106,6 +109,7 @@ fn run(out: &mut impl Write) -> anyhow::Result<()> {
         Command::Recall(command) => command.run(out),
         Command::List(command) => command.run(out),
         Command::Update(command) => command.run(out),
+        Command::Review(command) => command.run(out),
         Command::Forget(command) => command.run(out),
         Command::Import(command) => command.run(out),
         Command::Export(command) => command.run(out),

@@ -68,5 +68,7 @@ calls! {
     list(ListRequest) -> ListResponse,
     update(UpdateRequest) -> UpdateResponse,
     confirm(ConfirmRequest) -> ConfirmResponse,
+    review(ReviewRequest) -> ReviewResponse,
+    answer_review(AnswerReviewRequest) -> AnswerReviewResponse,
     forget(ForgetRequest) -> ForgetResponse,
 }

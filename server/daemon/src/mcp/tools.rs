@@ -11,12 +11,15 @@ use serde::Deserialize;
 
 use super::{link::Link, wording};
 use crate::proto::{
-    ConfirmRequest, ForgetRequest, IngestRequest, ListRequest, NewMemory, RecallRequest, UpdateRequest,
+    AnswerReviewRequest, ConfirmRequest, ForgetRequest, IngestRequest, ListRequest, NewMemory, RecallRequest,
+    ReviewRequest, UpdateRequest,
 };
 
 const MOST_HITS: u32 = 50;
 const TOKENS_PER_HIT: u32 = 300;
 const PAGE: u32 = 50;
+/// As many as a person will answer at one time.
+const QUESTIONS: u32 = 10;
 
 /// A text for the model, as a result or as a tool error.
 type Answer = Result<String, String>;
@@ -67,6 +70,17 @@ struct Confirm {
     id: String,
     /// The user's answer.
     yes: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AnswerReview {
+    /// The id that came with the question.
+    id: String,
+    /// The user's answer. Leave it out if you give `content`.
+    yes: Option<bool>,
+    /// The whole new statement, if the user says that something else is true.
+    content: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -142,6 +156,27 @@ impl Tools {
     async fn confirm(&self, Parameters(Confirm { id, yes }): Parameters<Confirm>) -> Answer {
         let request = ConfirmRequest { id: bare(&id), yes: Some(yes), ..Default::default() };
         Ok(wording::changes(&self.0.confirm(request).await?.changes))
+    }
+
+    /// Get questions on the memories that are pending, in doubt or long unconfirmed.
+    /// Use it when the user wants to check or tidy what you remember.
+    #[tool(title = "Review memories", annotations(read_only_hint = true, open_world_hint = false))]
+    async fn review(&self, Parameters(List { page_token }): Parameters<List>) -> Answer {
+        let page_token = page_token.unwrap_or_default();
+        Ok(wording::due(
+            &self.0.review(ReviewRequest { page_size: QUESTIONS, page_token, ..Default::default() }).await?,
+        ))
+    }
+
+    /// Pass on the user's answer to a question that `review` gave you. Never guess it.
+    #[tool(
+        title = "Answer a review",
+        annotations(read_only_hint = false, destructive_hint = true, idempotent_hint = true, open_world_hint = false)
+    )]
+    async fn answer_review(&self, Parameters(AnswerReview { id, yes, content }): Parameters<AnswerReview>) -> Answer {
+        let request =
+            AnswerReviewRequest { id: bare(&id), yes, content: content.unwrap_or_default(), ..Default::default() };
+        Ok(wording::changes(&self.0.answer_review(request).await?.changes))
     }
 
     /// Erase memories or messages for good, with the sentences that they came from. It cannot be undone, so use it

@@ -8,7 +8,9 @@ use crate::{
         lines::{count, words},
         terminal::line,
     },
-    proto::{Change, ForgetResponse, IngestResponse, Kind, ListResponse, Memory, RecallResponse, Status},
+    proto::{
+        Change, ForgetResponse, IngestResponse, Kind, ListResponse, Memory, RecallResponse, ReviewResponse, Status,
+    },
 };
 
 const LONGEST_TEXT: usize = 600;
@@ -56,6 +58,14 @@ pub(super) fn listed(response: &ListResponse) -> String {
     let token = &response.next_page_token;
     let more = (!token.is_empty()).then(|| format!("There are more. Call `list` with page_token \"{token}\"."));
     joined(response.memories.iter().map(memory).chain(more), "Nothing is remembered.")
+}
+
+pub(super) fn due(response: &ReviewResponse) -> String {
+    let token = &response.next_page_token;
+    let more = (!token.is_empty()).then(|| format!("There are more. Call `review` with page_token \"{token}\"."));
+    let lead = (!response.items.is_empty()).then(|| "Ask the user, and pass each answer to `answer_review`:".into());
+    let questions = response.items.iter().filter_map(|item| Some(entry(&item.memory.as_ref()?.id, &item.question)));
+    joined(lead.into_iter().chain(questions).chain(more), "Nothing needs a review.")
 }
 
 pub(super) fn forgotten(response: &ForgetResponse) -> String {

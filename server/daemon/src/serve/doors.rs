@@ -1,4 +1,4 @@
-//! Every path that the daemon serves. Only the probes are outside the gate.
+//! Every path that the daemon serves. Only the probes and the page's files need no key.
 
 use std::sync::Arc;
 
@@ -12,11 +12,11 @@ use recalld_core::limits;
 use tonic::service::Routes;
 use tonic_health::pb::health_server::{Health, HealthServer};
 
-use super::json;
+use super::{json, page};
 use crate::{
     access::{
         Right,
-        gate::{Bearer, guard},
+        gate::{Bearer, guard, guard_origin},
     },
     calls::{self, Daemon, Grpc, Service},
     proto::{DESCRIPTORS, memory_service_server::MemoryServiceServer},
@@ -26,7 +26,8 @@ use crate::{
 pub(super) fn all(daemon: &Arc<Daemon>, health: HealthServer<impl Health>) -> anyhow::Result<Router> {
     let mcp = guard(crate::mcp::http::routes(), daemon, Bearer::OursAtOnce);
     let guarded = grpc()?.merge(calls::json_routes()).merge(metrics(daemon)).fallback(json::unknown_path);
-    Ok(guard(guarded, daemon, Bearer::Ours).merge(mcp).merge(probes(daemon, health)))
+    let page = guard_origin(page::routes(), daemon);
+    Ok(guard(guarded, daemon, Bearer::Ours).merge(mcp).merge(page).merge(probes(daemon, health)))
 }
 
 fn grpc() -> anyhow::Result<Router> {

@@ -5,6 +5,7 @@ mod doors;
 pub(crate) mod json;
 pub(crate) mod listen;
 pub(crate) mod options;
+mod page;
 mod schedule;
 pub(crate) mod shutdown;
 
@@ -36,6 +37,7 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
         keys: keys(&flags.files, &addresses)?,
         llm: flags.llm.llm()?.map(Arc::new),
         load: Load::new(flags.max_calls.get()),
+        activity: Default::default(),
         shutdown: Shutdown::default(),
         stream_idle: Duration::from_secs(flags.stream_idle_seconds.get().into()),
     });

@@ -7,9 +7,9 @@ use recalld_core::{
     memory::{Action, Category, Section, Status, Tier},
     settings::Strength,
 };
-use recalld_engine::{Aspect, Cut, Fault, Level};
+use recalld_engine::{Aspect, Concern, Cut, Fault, Level};
 
-use crate::proto;
+use crate::{access::Right, proto};
 
 /// An enum that has a twin in the proto.
 pub(crate) trait Wired: Sized {
@@ -56,6 +56,8 @@ wired! {
     Strength = Strength { Off, Light, Normal, Strong }
     Language = Language { English, Chinese }
     Level = Entire { Session, Project, User }
+    Concern = Concern { Pending, Conflict, Unconfirmed }
+    Right = Right { Read, Write, Admin, Operator }
     Cut = Cut { Relevance, Limit, Duplicate }
     Aspect = Aspect { Communication, Background, Decisions, Misunderstandings }
     Fault = Fault { UnknownId, OutdatedId, UnsupportedClaim, OutdatedClaim }

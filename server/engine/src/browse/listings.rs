@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use recalld_core::{
     id::{SessionId, TenantId, UserId},
     item::{Filter, Item},
-    memory::Status,
+    memory::{Memory, Status},
     scope::{Place, Scope},
 };
 
-use super::{Described, Page, Paging};
+use super::{Described, Page, Paging, Sieve};
 use crate::{Engine, draft::Draft, error::Result, holdings::Entry, refine};
 
 /// What one project or session holds.
@@ -39,36 +39,51 @@ impl Engine {
         statuses: &[Status],
         paging: &Paging,
     ) -> Result<Page<Described>> {
-        let (size, after) = paging.read()?;
+        Ok(self.sift_memories(scope, filter, statuses, false, &Sieve::default(), paging)?.0)
+    }
+
+    /// As [`list`](Self::list), through a sieve, and with the count that it asks for.
+    pub fn sift_memories(
+        &self,
+        scope: &Scope,
+        filter: &Filter,
+        statuses: &[Status],
+        only_pinned: bool,
+        sieve: &Sieve,
+        paging: &Paging,
+    ) -> Result<(Page<Described>, usize)> {
         let (statuses, now) = (if statuses.is_empty() { &[Status::Active] } else { statuses }, self.clock.now());
+        let is_listed = |memory: &Memory| statuses.contains(&memory.status(now)) && (memory.pinned || !only_pinned);
+        let wanted = |item: &Item| item.memory().is_some_and(is_listed) && filter.passes(&scope.place, item);
         self.read(&scope.owner, |held| {
-            let passing =
-                held.entries_after(after.unwrap_or(0)).filter(|entry| filter.passes(&scope.place, &entry.item));
-            let memories = passing.filter_map(|entry| {
-                Some((entry, entry.item.memory().filter(|memory| statuses.contains(&memory.status(now)))?))
-            });
-            let described = memories.map(|(entry, memory)| (entry, self.describe(held, memory)));
-            let quoted =
-                |described: &Described| described.quotes.iter().map(|quote| 100 + quote.text.len()).sum::<usize>();
-            Ok(Page::fill(
-                size,
-                described.map(|(entry, described)| (entry.key, bytes(entry) + quoted(&described), described)),
-            ))
+            sieve.page(held, paging, wanted, |entry| {
+                let described = self.describe(held, entry.item.memory()?);
+                Some((described.bytes(), described))
+            })
         })
     }
 
     /// The messages of the scope's session, or if it names none, all that it sees.
     pub fn list_messages(&self, scope: &Scope, filter: &Filter, paging: &Paging) -> Result<Page<Arc<Item>>> {
-        let (size, after) = paging.read()?;
+        Ok(self.sift_messages(scope, filter, &Sieve::default(), paging)?.0)
+    }
+
+    /// As [`list_messages`](Self::list_messages), through a sieve, and with the count that it asks for.
+    pub fn sift_messages(
+        &self,
+        scope: &Scope,
+        filter: &Filter,
+        sieve: &Sieve,
+        paging: &Paging,
+    ) -> Result<(Page<Arc<Item>>, usize)> {
         let in_session = |place: &Place| {
             scope.place.session.is_none()
                 || (place.session == scope.place.session && (filter.all_projects || *place == scope.place))
         };
+        let wanted =
+            |item: &Item| item.message().is_some() && in_session(item.place()) && filter.passes(&scope.place, item);
         self.read(&scope.owner, |held| {
-            let wanted =
-                |item: &Item| item.message().is_some() && in_session(item.place()) && filter.passes(&scope.place, item);
-            let messages = held.entries_after(after.unwrap_or(0)).filter(|entry| wanted(&entry.item));
-            Ok(Page::fill(size, messages.map(|entry| (entry.key, bytes(entry), Arc::clone(&entry.item)))))
+            sieve.page(held, paging, wanted, |entry| Some((bytes(entry), Arc::clone(&entry.item))))
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod listings;
 mod page;
+mod sieve;
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use recalld_core::{
     scope::Scope,
 };
 use recalld_store::Usage;
+pub use sieve::Sieve;
 
 use crate::{Engine, change::Question, error::Result, holdings::Holdings};
 
@@ -70,6 +72,12 @@ impl Described {
             question: Question::about(&memory, |id| held.memory(id)),
             memory,
         }
+    }
+
+    /// Roughly, its size in a response.
+    pub(crate) fn bytes(&self) -> usize {
+        let quoted: usize = self.quotes.iter().map(|quote| 100 + quote.text.len()).sum();
+        400 + self.memory.content().len() + self.memory.metadata.bytes() + quoted
     }
 }
 

@@ -128,12 +128,22 @@ export interface ListRequest {
     | undefined;
   /** The default is ACTIVE. */
   statuses: Status[];
+  /** Only those whose text has each of these words, or parts of words, in any case. At most 512 bytes. */
+  containing: string;
+  /** Reverses the order. What is stored after the first page is then on none. */
+  newestFirst: boolean;
+  /** Fills in `total`, which takes a pass over all of the user's items. */
+  count: boolean;
+  /** Only the pinned ones. */
+  pinned: boolean;
 }
 
 /** A page of memories. */
 export interface ListResponse {
   memories: Memory[];
   nextPageToken: string;
+  /** With `count`: the memories on all pages. */
+  total?: number | undefined;
 }
 
 /** Asks for a page of messages: those of the scope's session if it names one, and otherwise all that it sees. */
@@ -141,13 +151,23 @@ export interface ListMessagesRequest {
   scope: Scope | undefined;
   pageSize: number;
   pageToken: string;
-  filter: Filter | undefined;
+  filter:
+    | Filter
+    | undefined;
+  /** As in `ListRequest`. */
+  containing: string;
+  /** As in `ListRequest`. */
+  newestFirst: boolean;
+  /** As in `ListRequest`. */
+  count: boolean;
 }
 
 /** A page of messages. */
 export interface ListMessagesResponse {
   messages: Message[];
   nextPageToken: string;
+  /** With `count`: the messages on all pages. */
+  total?: number | undefined;
 }
 
 /** Asks for a page of the sessions in the scope's project, or of those with no project. */
@@ -622,7 +642,17 @@ export const Version: MessageFns<Version> = {
 };
 
 function createBaseListRequest(): ListRequest {
-  return { scope: undefined, pageSize: 0, pageToken: "", filter: undefined, statuses: [] };
+  return {
+    scope: undefined,
+    pageSize: 0,
+    pageToken: "",
+    filter: undefined,
+    statuses: [],
+    containing: "",
+    newestFirst: false,
+    count: false,
+    pinned: false,
+  };
 }
 
 export const ListRequest: MessageFns<ListRequest> = {
@@ -645,6 +675,18 @@ export const ListRequest: MessageFns<ListRequest> = {
         writer.int32(statusToNumber(v));
       }
       writer.join();
+    }
+    if (message.containing !== "") {
+      writer.uint32(50).string(message.containing);
+    }
+    if (message.newestFirst !== false) {
+      writer.uint32(56).bool(message.newestFirst);
+    }
+    if (message.count !== false) {
+      writer.uint32(64).bool(message.count);
+    }
+    if (message.pinned !== false) {
+      writer.uint32(72).bool(message.pinned);
     }
     return writer;
   },
@@ -712,6 +754,38 @@ export const ListRequest: MessageFns<ListRequest> = {
 
             break;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.containing = reader.string();
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.newestFirst = reader.bool();
+            continue;
+          }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.count = reader.bool();
+            continue;
+          }
+          case 9: {
+            if (tag !== 72) {
+              break;
+            }
+
+            message.pinned = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -736,12 +810,16 @@ export const ListRequest: MessageFns<ListRequest> = {
       ? Filter.fromPartial(object.filter)
       : undefined;
     message.statuses = object.statuses?.map((e) => e) || [];
+    message.containing = object.containing ?? "";
+    message.newestFirst = object.newestFirst ?? false;
+    message.count = object.count ?? false;
+    message.pinned = object.pinned ?? false;
     return message;
   },
 };
 
 function createBaseListResponse(): ListResponse {
-  return { memories: [], nextPageToken: "" };
+  return { memories: [], nextPageToken: "", total: undefined };
 }
 
 export const ListResponse: MessageFns<ListResponse> = {
@@ -751,6 +829,9 @@ export const ListResponse: MessageFns<ListResponse> = {
     }
     if (message.nextPageToken !== "") {
       writer.uint32(18).string(message.nextPageToken);
+    }
+    if (message.total !== undefined) {
+      writer.uint32(24).uint32(message.total);
     }
     return writer;
   },
@@ -784,6 +865,14 @@ export const ListResponse: MessageFns<ListResponse> = {
             message.nextPageToken = reader.string();
             continue;
           }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.total = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -803,12 +892,21 @@ export const ListResponse: MessageFns<ListResponse> = {
     const message = createBaseListResponse();
     message.memories = object.memories?.map((e) => Memory.fromPartial(e)) || [];
     message.nextPageToken = object.nextPageToken ?? "";
+    message.total = object.total ?? undefined;
     return message;
   },
 };
 
 function createBaseListMessagesRequest(): ListMessagesRequest {
-  return { scope: undefined, pageSize: 0, pageToken: "", filter: undefined };
+  return {
+    scope: undefined,
+    pageSize: 0,
+    pageToken: "",
+    filter: undefined,
+    containing: "",
+    newestFirst: false,
+    count: false,
+  };
 }
 
 export const ListMessagesRequest: MessageFns<ListMessagesRequest> = {
@@ -824,6 +922,15 @@ export const ListMessagesRequest: MessageFns<ListMessagesRequest> = {
     }
     if (message.filter !== undefined) {
       Filter.encode(message.filter, writer.uint32(34).fork()).join();
+    }
+    if (message.containing !== "") {
+      writer.uint32(42).string(message.containing);
+    }
+    if (message.newestFirst !== false) {
+      writer.uint32(48).bool(message.newestFirst);
+    }
+    if (message.count !== false) {
+      writer.uint32(56).bool(message.count);
     }
     return writer;
   },
@@ -873,6 +980,30 @@ export const ListMessagesRequest: MessageFns<ListMessagesRequest> = {
             message.filter = Filter.decode(reader, reader.uint32());
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.containing = reader.string();
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.newestFirst = reader.bool();
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.count = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -896,12 +1027,15 @@ export const ListMessagesRequest: MessageFns<ListMessagesRequest> = {
     message.filter = (object.filter !== undefined && object.filter !== null)
       ? Filter.fromPartial(object.filter)
       : undefined;
+    message.containing = object.containing ?? "";
+    message.newestFirst = object.newestFirst ?? false;
+    message.count = object.count ?? false;
     return message;
   },
 };
 
 function createBaseListMessagesResponse(): ListMessagesResponse {
-  return { messages: [], nextPageToken: "" };
+  return { messages: [], nextPageToken: "", total: undefined };
 }
 
 export const ListMessagesResponse: MessageFns<ListMessagesResponse> = {
@@ -911,6 +1045,9 @@ export const ListMessagesResponse: MessageFns<ListMessagesResponse> = {
     }
     if (message.nextPageToken !== "") {
       writer.uint32(18).string(message.nextPageToken);
+    }
+    if (message.total !== undefined) {
+      writer.uint32(24).uint32(message.total);
     }
     return writer;
   },
@@ -944,6 +1081,14 @@ export const ListMessagesResponse: MessageFns<ListMessagesResponse> = {
             message.nextPageToken = reader.string();
             continue;
           }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.total = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -963,6 +1108,7 @@ export const ListMessagesResponse: MessageFns<ListMessagesResponse> = {
     const message = createBaseListMessagesResponse();
     message.messages = object.messages?.map((e) => Message.fromPartial(e)) || [];
     message.nextPageToken = object.nextPageToken ?? "";
+    message.total = object.total ?? undefined;
     return message;
   },
 };

@@ -2,6 +2,7 @@
 // source: recalld/v1/service.proto
 
 /* eslint-disable */
+import { GetAccessRequest, GetAccessResponse } from "./access.js";
 import { GetPendingRequest, GetPendingResponse, RefineRequest, RefineResponse } from "./background.js";
 import { BackupRequest, BackupResponse } from "./backup.js";
 import {
@@ -37,6 +38,7 @@ import {
   UpkeepResponse,
 } from "./change.js";
 import { BulkIngestRequest, BulkIngestResponse, IngestRequest, IngestResponse } from "./ingest.js";
+import { GetOverviewRequest, GetOverviewResponse } from "./overview.js";
 import {
   DiagnoseRequest,
   DiagnoseResponse,
@@ -46,6 +48,7 @@ import {
   RecallResponse,
 } from "./recall.js";
 import { CheckReplyRequest, CheckReplyResponse } from "./reply.js";
+import { AnswerReviewRequest, AnswerReviewResponse, ReviewRequest, ReviewResponse } from "./review.js";
 import { GetSettingsRequest, GetSettingsResponse, UpdateSettingsRequest, UpdateSettingsResponse } from "./settings.js";
 import { RecallStreamRequest, RecallStreamResponse } from "./stream.js";
 import { ExportRequest, ExportResponse, ImportRequest, ImportResponse } from "./transfer.js";
@@ -273,6 +276,24 @@ export const MemoryServiceDefinition = {
       responseStream: false,
       options: {},
     },
+    /** Lists the memories that the user should look over: pending, in doubt, or long unconfirmed. */
+    review: {
+      name: "Review",
+      requestType: ReviewRequest as typeof ReviewRequest,
+      requestStream: false,
+      responseType: ReviewResponse as typeof ReviewResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Passes on the user's word on one of them: still true, no longer true, or true in other words. */
+    answerReview: {
+      name: "AnswerReview",
+      requestType: AnswerReviewRequest as typeof AnswerReviewRequest,
+      requestStream: false,
+      responseType: AnswerReviewResponse as typeof AnswerReviewResponse,
+      responseStream: false,
+      options: {},
+    },
     /** Erases for good. */
     forget: {
       name: "Forget",
@@ -405,6 +426,24 @@ export const MemoryServiceDefinition = {
       requestType: GetProfileRequest as typeof GetProfileRequest,
       requestStream: false,
       responseType: GetProfileResponse as typeof GetProfileResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Reads a user's growth and corrections by the day, and their recalls by the hour. */
+    getOverview: {
+      name: "GetOverview",
+      requestType: GetOverviewRequest as typeof GetOverviewRequest,
+      requestStream: false,
+      responseType: GetOverviewResponse as typeof GetOverviewResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Reads the tenant and the right of the caller's API key. */
+    getAccess: {
+      name: "GetAccess",
+      requestType: GetAccessRequest as typeof GetAccessRequest,
+      requestStream: false,
+      responseType: GetAccessResponse as typeof GetAccessResponse,
       responseStream: false,
       options: {},
     },
