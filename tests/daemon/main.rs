@@ -6,6 +6,9 @@ mod bulk;
 mod calls;
 mod chat_formats;
 mod cli;
+#[cfg(unix)]
+#[path = "../cluster/mod.rs"]
+mod cluster;
 mod convert;
 mod crashes;
 mod damage;
@@ -31,6 +34,8 @@ mod operation;
 mod overview;
 mod page;
 mod paging;
+#[cfg(unix)]
+mod postgres;
 mod privacy;
 mod refusals;
 mod review;

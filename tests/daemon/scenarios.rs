@@ -127,11 +127,10 @@ impl Step {
     }
 }
 
-fn play(group: &str) {
+fn play(mut daemon: Daemon, group: &str) {
     let script: Script = toml::from_str(include_str!("../data/scenarios.toml")).unwrap();
     let scenarios: Vec<_> = script.scenario.iter().filter(|scenario| scenario.group == group).collect();
     assert!(!scenarios.is_empty());
-    let mut daemon = Daemon::start();
     let failure = |scenario: &Scenario| {
         let user = new_user();
         scenario.steps.iter().zip(1..).find_map(|(step, n)| {
@@ -145,15 +144,23 @@ fn play(group: &str) {
 
 #[test]
 fn the_core_scenarios_hold() {
-    play("core");
+    play(Daemon::start(), "core");
 }
 
 #[test]
 fn the_recall_scenarios_hold() {
-    play("recall");
+    play(Daemon::start(), "recall");
 }
 
 #[test]
 fn the_judge_scenarios_hold() {
-    play("judge");
+    play(Daemon::start(), "judge");
+}
+
+#[cfg(unix)]
+#[test]
+fn all_scenarios_hold_on_postgres() {
+    for group in ["core", "recall", "judge"] {
+        play(Daemon::with_flags(&["--store", &crate::cluster::Cluster::shared().database()]), group);
+    }
 }

@@ -22,6 +22,7 @@ mod repository;
 mod serve;
 mod setup;
 pub mod startup;
+mod storage;
 mod telemetry;
 pub mod transcript;
 mod wire;

@@ -1,4 +1,4 @@
-//! Puts an engine together from a data directory and a model.
+//! Puts an engine together from a store and a model.
 
 use std::{
     fs,
@@ -16,6 +16,8 @@ use recalld_core::{
 use recalld_engine::{Engine, Progress, SystemClock};
 use recalld_store::{DataDir, Purpose, SledStore, Store, backup::ForgetLog};
 
+use crate::storage::Storage;
+
 /// How often re-embedding says how far it has come.
 const REPORT_EVERY: Duration = Duration::from_secs(5);
 
@@ -29,49 +31,67 @@ pub(crate) fn engine_on(store: Arc<dyn Store>, models: Models, cache_bytes: usiz
     Ok(Engine::new(store, models, Arc::new(fitted), Arc::new(SystemClock), cache_bytes))
 }
 
-/// Opens the store in a directory that is already locked, so that a second daemon fails before it loads a model.
+/// Opens a store that is already claimed, so that a second daemon on a directory fails before it loads a model.
 pub(crate) fn daemons_engine(
-    mut dir: DataDir,
+    storage: Storage,
     models: Models,
     cache_bytes: usize,
     backup_dir: Option<&Path>,
 ) -> anyhow::Result<Engine> {
-    let path = dir.path().to_owned();
-    dir.successor(Purpose::Restore).discard()?;
-    match dir.model().filter(|stored| stored.fingerprint != models.embedder.identity().fingerprint).cloned() {
-        Some(stored) => {
-            reembed(dir, &stored, &models).with_context(|| {
-                format!("re-embedding stopped, and lost nothing; start again to go on, or with --model {}", stored.name)
-            })?;
-            dir = DataDir::lock(&path)?;
+    let (store, log): (Arc<dyn Store>, _) = match storage {
+        Storage::Folder(dir) => {
+            let path = dir.path().to_owned();
+            let store = Arc::new(SledStore::open(under_model(dir, &models)?, models.embedder.identity())?);
+            (store.clone(), ForgetLog::open(&path, store.secret(), backup_dir))
         }
-        // From here on it would fall behind the store, and keep what is forgotten.
-        None => dir.successor(Purpose::Reembedding).discard()?,
-    }
-    let engine = engine(dir, models, cache_bytes)?;
-    let log = ForgetLog::open(&path, engine.secret(), backup_dir).context("cannot open the log of Forgets")?;
-    Ok(engine.with_forget_log(Arc::new(log)))
+        Storage::Database(database) => {
+            let store = Arc::new(database.store(models.embedder.identity())?);
+            (store.clone(), ForgetLog::shared(database, store.secret(), backup_dir))
+        }
+    };
+    let log = log.context("cannot open the log of Forgets")?;
+    Ok(engine_on(store, models, cache_bytes)?.with_forget_log(Arc::new(log)))
 }
 
-/// Builds a copy of the store with the vectors of `models`, or goes on with one, and publishes it once it is whole.
-fn reembed(dir: DataDir, stored: &ModelIdentity, models: &Models) -> anyhow::Result<()> {
-    let (successor, model) = (dir.successor(Purpose::Reembedding), models.embedder.identity());
-    tracing::warn!(
-        from = stored.name,
-        to = model.name,
-        "the model has changed, so all is embedded anew before serving"
-    );
-    let old = SledStore::open(dir, stored)?;
-    let new = engine_on(Arc::new(successor.open(model, old.secret())?), models.clone(), 0)?;
+/// Gives the directory with the vectors of `models`. A new store for them takes the old one's place once it is whole.
+pub(crate) fn under_model(dir: DataDir, models: &Models) -> anyhow::Result<DataDir> {
+    dir.successor(Purpose::Restore).discard()?;
+    let (path, successor, model) =
+        (dir.path().to_owned(), dir.successor(Purpose::Reembedding), models.embedder.identity());
+    let Some(stored) = dir.model().filter(|stored| stored.fingerprint != model.fingerprint).cloned() else {
+        // From here on it would fall behind the store, and keep what is forgotten.
+        successor.discard()?;
+        return Ok(dir);
+    };
+    let replace = || {
+        let old = SledStore::open(dir, &stored)?;
+        reembed(&old, &stored, Arc::new(successor.open(model, old.secret())?), models)?;
+        anyhow::Ok(successor.publish()?)
+    };
+    replace().with_context(|| stopped_reembedding(&stored))?;
+    Ok(DataDir::lock(&path)?)
+}
+
+pub(crate) fn stopped_reembedding(stored: &ModelIdentity) -> String {
+    format!("re-embedding stopped, and lost nothing; start again to go on, or with --model {}", stored.name)
+}
+
+/// Copies to `new`, with the vectors of `models`, what it lacks of `old`.
+pub(crate) fn reembed(
+    old: &dyn Store,
+    stored: &ModelIdentity,
+    new: Arc<dyn Store>,
+    models: &Models,
+) -> anyhow::Result<()> {
+    let to = &models.embedder.identity().name;
+    tracing::warn!(from = stored.name, to, "the model has changed, so all is embedded anew before serving");
     let mut reported: Option<Instant> = None;
-    new.reembed(&old, |Progress { done, resumed, total }| {
+    Ok(engine_on(new, models.clone(), 0)?.reembed(old, |Progress { done, resumed, total }| {
         if done == total || reported.is_none_or(|last| last.elapsed() >= REPORT_EVERY) {
             tracing::info!(done, total, resumed, "re-embedding records");
             reported = Some(Instant::now());
         }
-    })?;
-    drop(new);
-    Ok(successor.publish()?)
+    })?)
 }
 
 /// The calibration and classifiers for `embedder`: shipped, or fitted once and kept in the user's cache folder.

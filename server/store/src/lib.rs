@@ -6,6 +6,7 @@ pub mod backup;
 mod contract;
 mod damage;
 mod embedded;
+mod postgres;
 mod secret;
 mod shared;
 
@@ -14,5 +15,6 @@ pub use damage::{damage_met, report_damage};
 pub use embedded::{
     Audit, DataDir, Decodes, Harm, OpenError, Purpose, SledStore, Successor, create_private_dir, sync_dir,
 };
+pub use postgres::{Database, DatabaseError, Limits, PostgresStore};
 pub use secret::{Pseudonym, Secret};
 pub use shared::{Changes, Shared, Since};

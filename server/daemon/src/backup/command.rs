@@ -14,7 +14,7 @@ use recalld_store::{
 };
 use tonic::Status;
 
-use crate::{proto::BackupRequest, remote::Remote};
+use crate::{proto::BackupRequest, remote::Remote, storage::StoreUrl};
 
 #[derive(Args)]
 pub(crate) struct BackUp {
@@ -23,6 +23,9 @@ pub(crate) struct BackUp {
     /// Read the data directory of a daemon that is stopped, and call none
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
+    /// Read this PostgreSQL database, whose daemons may go on, and call none
+    #[arg(long, value_name = "postgres://…", conflicts_with = "data_dir")]
+    store: Option<StoreUrl>,
     #[command(flatten)]
     remote: Remote,
 }
@@ -36,9 +39,10 @@ impl BackUp {
             "{} exists, and is no backup; give a new file's name",
             path.display()
         );
-        let backup = super::save(path, |file| match &self.data_dir {
-            Some(data_dir) => read(data_dir, file),
-            None => fetch(&self.remote, file),
+        let backup = super::save(path, |file| match (&self.data_dir, &self.store) {
+            (Some(data_dir), _) => read(data_dir, file),
+            (_, Some(url)) => read_database(url, file),
+            _ => fetch(&self.remote, file),
         })?;
         Ok(writeln!(out, "Backed up {}, to {}", super::described(&backup), path.display())?)
     }
@@ -66,4 +70,10 @@ fn read(path: &Path, file: &mut File) -> anyhow::Result<()> {
     let store = SledStore::open(dir, &model)?;
     let log = ForgetLog::open(path, store.secret(), None)?;
     Ok(recalld_engine::back_up(&store, &model, Some(&log), file)?)
+}
+
+fn read_database(url: &StoreUrl, file: &mut File) -> anyhow::Result<()> {
+    let (database, store) = url.existing_store()?;
+    let log = ForgetLog::shared(database, store.secret(), None)?;
+    Ok(recalld_engine::back_up(&store, store.model(), Some(&log), file)?)
 }

@@ -33,12 +33,13 @@ pub(crate) struct BackupFlags {
 
 impl BackupFlags {
     /// The folder, created if that can be done. Memory is served even while it is away.
-    pub fn folder(&self, data_dir: &Path) -> anyhow::Result<Option<&Path>> {
+    pub fn folder(&self, data_dir: Option<&Path>) -> anyhow::Result<Option<&Path>> {
         let Some(folder) = self.backup_dir.as_deref() else { return Ok(None) };
         if let Err(error) = create_private_dir(folder) {
             tracing::error!(%error, folder = %folder.display(), "the backup folder cannot be created");
         }
-        let is_data_dir = folder.canonicalize().is_ok_and(|it| data_dir.canonicalize().is_ok_and(|dir| dir == it));
+        let is_data_dir =
+            folder.canonicalize().is_ok_and(|it| data_dir.and_then(|dir| dir.canonicalize().ok()) == Some(it));
         anyhow::ensure!(
             !is_data_dir,
             "--backup-dir is the data directory; choose another folder, best on another disk"

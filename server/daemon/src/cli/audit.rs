@@ -1,4 +1,4 @@
-//! `doctor --data-dir`: the check of a stopped store.
+//! `doctor --data-dir` and `doctor --store`: the check of a whole store.
 
 use std::{io::Write, path::Path};
 
@@ -11,18 +11,28 @@ use super::{
     lines::count,
     terminal::{self, line},
 };
+use crate::storage::StoreUrl;
 
-pub(super) fn run(out: &mut impl Write, dir: &Path, drop_damaged: bool, json: bool) -> anyhow::Result<()> {
+pub(super) fn of_folder(out: &mut impl Write, dir: &Path, drop_damaged: bool, json: bool) -> anyhow::Result<()> {
     let audit = match if drop_damaged { Audit::drop_damaged(dir, &decodes) } else { Audit::check(dir, &decodes) } {
         Err(OpenError::InUse { path }) => {
             bail!("{} is in use; stop its daemon, or leave out --data-dir to ask it about one user", path.display())
         }
         audit => audit?,
     };
+    report(out, &audit, drop_damaged, json)
+}
+
+pub(super) fn of_database(out: &mut impl Write, url: &StoreUrl, drop_damaged: bool, json: bool) -> anyhow::Result<()> {
+    let (_, store) = url.existing_store()?;
+    report(out, &store.audit(&decodes, drop_damaged)?, drop_damaged, json)
+}
+
+fn report(out: &mut impl Write, audit: &Audit, drop_damaged: bool, json: bool) -> anyhow::Result<()> {
     if json {
-        terminal::json(out, &as_json(&audit, drop_damaged))?;
+        terminal::json(out, &as_json(audit, drop_damaged))?;
     } else {
-        describe(out, &audit, drop_damaged)?;
+        describe(out, audit, drop_damaged)?;
     }
     out.flush()?;
     ensure!(

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use clap::{ArgMatches, Command};
 
 /// Parses the process's arguments, with the file that they name.
@@ -43,7 +43,13 @@ fn read(path: &Path, serve: &Command) -> anyhow::Result<Vec<(String, OsString)>>
         };
         Ok((flag.get_id().to_string(), value))
     };
-    fs::read_to_string(path)?.parse::<toml::Table>()?.into_iter().map(entry).collect()
+    let text = fs::read_to_string(path)?;
+    // The parser's own message quotes the line, which may have a password.
+    let located = |error: toml::de::Error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        anyhow!("line {}: {}", before.filter(|byte| *byte == b'\n').count() + 1, error.message())
+    };
+    text.parse::<toml::Table>().map_err(located)?.into_iter().map(entry).collect()
 }
 
 /// Sets the default of `flag` in each command that has both it and `--config`.

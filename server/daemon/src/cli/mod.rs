@@ -17,6 +17,7 @@ pub(crate) mod lines;
 mod list;
 mod markdown;
 mod recall;
+mod reembed;
 mod review;
 pub(crate) mod terminal;
 
@@ -75,8 +76,10 @@ enum Command {
     Setup(Setup),
     /// Write all that a daemon holds to one file, while it serves
     Backup(BackUp),
-    /// Fill a data directory from a backup, less what has been forgotten since
+    /// Fill a store from a backup, less what has been forgotten since
     Restore(Restore),
+    /// Give a store the vectors of another embedding model
+    Reembed(reembed::Reembed),
     /// Score files of cases on a scratch store
     Eval(eval::Eval),
     /// Turn a public benchmark into cases for eval
@@ -119,6 +122,7 @@ fn run(out: &mut impl Write) -> anyhow::Result<()> {
         Command::Setup(command) => command.run(out),
         Command::Backup(command) => command.run(out),
         Command::Restore(command) => command.run(out),
+        Command::Reembed(command) => command.run(out),
         Command::Eval(command) => command.run(out),
         Command::Convert(command) => command.run(out),
     }

@@ -13,6 +13,7 @@ use super::{
     terminal::{self, BOLD, line},
 };
 use crate::proto::{Cut, DiagnoseRequest, Filter, RecallRequest};
+use crate::storage::StoreUrl;
 
 #[derive(Args)]
 pub(super) struct Recall {
@@ -108,10 +109,13 @@ pub(super) struct Doctor {
     /// The query that found too little, or - to read it from stdin
     query: Vec<String>,
     /// Check every record of the stopped store in this folder instead, and fail if any is damaged
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["query", "project", "session"])]
+    #[arg(long, value_name = "DIR", group = "whole", conflicts_with_all = ["query", "project", "session"])]
     data_dir: Option<PathBuf>,
+    /// The same check of the store in this PostgreSQL database, whose daemons may go on
+    #[arg(long, value_name = "postgres://…", group = "whole", conflicts_with_all = ["query", "project", "session"])]
+    store: Option<StoreUrl>,
     /// Erase what that check finds damaged, for good
-    #[arg(long, requires = "data_dir", conflicts_with = "query")]
+    #[arg(long, requires = "whole", conflicts_with = "query")]
     drop_damaged: bool,
     #[command(flatten)]
     client: ClientFlags,
@@ -120,7 +124,10 @@ pub(super) struct Doctor {
 impl Doctor {
     pub fn run(self, out: &mut impl Write) -> anyhow::Result<()> {
         if let Some(dir) = &self.data_dir {
-            return audit::run(out, dir, self.drop_damaged, self.client.json);
+            return audit::of_folder(out, dir, self.drop_damaged, self.client.json);
+        }
+        if let Some(url) = &self.store {
+            return audit::of_database(out, url, self.drop_damaged, self.client.json);
         }
         let (query, client) = (text(&self.query)?, self.client.connect()?);
         let found = client.call(async |daemon, scope| daemon.diagnose(DiagnoseRequest { scope, query }).await)?;

@@ -12,7 +12,6 @@ pub(crate) mod shutdown;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::bail;
-use recalld_store::DataDir;
 use tokio::sync::SetOnce;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
@@ -22,6 +21,7 @@ use crate::{
     calls::{Daemon, load::Load},
     proto::memory_service_server::SERVICE_NAME,
     startup,
+    storage::Storage,
 };
 use listen::Addresses;
 use options::{FileFlags, ServeFlags};
@@ -31,7 +31,7 @@ use shutdown::Shutdown;
 const GRACE: Duration = Duration::from_secs(10);
 
 pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
-    let (addresses, data_dir) = (flags.listen.check()?, flags.files.data_dir()?);
+    let addresses = flags.listen.check()?;
     let daemon = Arc::new(Daemon {
         engine: SetOnce::new(),
         keys: keys(&flags.files, &addresses)?,
@@ -43,7 +43,8 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     });
     let gateway = flags.gateway.door(&daemon)?;
     flags.log.start();
-    let dir = DataDir::lock(&data_dir)?;
+    let storage = Storage::claim(&flags.files)?;
+    let place = storage.to_string();
 
     // It listens before the model loads, so that a taken port fails at once, probes answer, and early callers wait.
     let runtime = tokio::runtime::Runtime::new()?;
@@ -52,9 +53,9 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
         report(&health, ServingStatus::NotServing).await;
         addresses.serve(doors::all(&daemon, health_door)?.merge(gateway), &connections).await
     })?;
-    let models = flags.models.load(dir.model())?;
-    let backup_dir = flags.backups.folder(&data_dir)?;
-    let engine = startup::daemons_engine(dir, models, flags.cache_mib.saturating_mul(1 << 20), backup_dir)?;
+    let models = flags.models.load(storage.model()?.as_ref())?;
+    let backup_dir = flags.backups.folder(storage.folder())?;
+    let engine = startup::daemons_engine(storage, models, flags.cache_mib.saturating_mul(1 << 20), backup_dir)?;
     let engine = Arc::new(engine.with_llm(daemon.llm.is_some()));
     let schedule = schedule::start(Arc::clone(&engine), flags.upkeep_hours, flags.backups)?;
 
@@ -63,7 +64,7 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
         background::start(Arc::clone(&engine), daemon.llm.clone())?;
         report(&health, ServingStatus::Serving).await;
         drop(daemon.engine.set(Arc::clone(&engine)));
-        tracing::info!(%address, data_dir = %data_dir.display(), "ready");
+        tracing::info!(%address, store = %place, "ready");
         tokio::select! { () = stop => {} () = shutdown::idle(&daemon.load, flags.idle_exit_seconds) => {} }
         tracing::info!("stopping");
         report(&health, ServingStatus::NotServing).await;

@@ -11,7 +11,8 @@ use recalld_core::model::{ModelIdentity, Models};
 
 use super::listen::ListenFlags;
 use crate::{
-    access::key_file, backup::scheduled::BackupFlags, gateway::GatewayFlags, llm::LlmFlags, telemetry::log::LogFlags,
+    access::key_file, backup::scheduled::BackupFlags, gateway::GatewayFlags, llm::LlmFlags, storage::StoreFlags,
+    telemetry::log::LogFlags,
 };
 
 pub(crate) const DEFAULT_CACHE_MIB: usize = 512;
@@ -55,6 +56,10 @@ impl ModelFlags {
         })
     }
 
+    pub fn is_named(&self) -> bool {
+        self.model.is_some()
+    }
+
     pub fn options(&self) -> recalld_infer::Options {
         recalld_infer::Options {
             embedder: self.model.as_deref().unwrap_or(recalld_infer::DEFAULT_EMBEDDER).into(),
@@ -80,6 +85,8 @@ pub(crate) struct FileFlags {
     /// The API keys. Once this file exists, every caller needs one [default: api-keys.json in the data directory]
     #[arg(long, env = "RECALLD_KEYS", value_name = "FILE")]
     pub keys: Option<PathBuf>,
+    #[command(flatten)]
+    pub store: StoreFlags,
 }
 
 impl FileFlags {

@@ -3,7 +3,7 @@
 use std::{
     fs,
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{
         Arc,
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
@@ -34,8 +34,14 @@ struct Copy {
 
 impl Copier {
     pub fn start(original: Arc<Original>, folder: PathBuf) -> io::Result<Self> {
-        let (copy, (requests, queue)) = (Copy { original, folder, written: None }, mpsc::channel());
-        thread::Builder::new().name("forget-copier".into()).spawn(move || copy.serve(&queue))?;
+        let mut copy = Copy { original, folder: folder.clone(), written: None };
+        Self::running(folder, move || copy.catch_up())
+    }
+
+    /// Starts one that brings the copy in `folder` up to date with `catch_up`.
+    pub fn running(folder: PathBuf, catch_up: impl FnMut() -> io::Result<()> + Send + 'static) -> io::Result<Self> {
+        let (requests, queue) = mpsc::channel();
+        thread::Builder::new().name("forget-copier".into()).spawn(move || serve(&folder, catch_up, &queue))?;
         let copier = Self(requests);
         copier.wait_for_copy();
         Ok(copier)
@@ -50,27 +56,27 @@ impl Copier {
     }
 }
 
-impl Copy {
-    fn serve(mut self, queue: &Receiver<Sender<()>>) {
-        let mut was_sound = true;
-        loop {
-            // Those who wait are let go when their senders are dropped.
-            let _waiting: Vec<_> = match queue.recv_timeout(RETRY) {
-                Err(RecvTimeoutError::Disconnected) => return,
-                first => first.into_iter().chain(queue.try_iter()).collect(),
-            };
-            let (outcome, folder) = (self.catch_up(), self.folder.display());
-            match &outcome {
-                Err(error) if was_sound => {
-                    tracing::error!(%error, %folder, "the log of Forgets cannot be copied, and will be when it can");
-                }
-                Ok(()) if !was_sound => tracing::info!(%folder, "the copy of the log of Forgets has caught up"),
-                _ => {}
+fn serve(folder: &Path, mut catch_up: impl FnMut() -> io::Result<()>, queue: &Receiver<Sender<()>>) {
+    let mut was_sound = true;
+    loop {
+        // Those who wait are let go when their senders are dropped.
+        let _waiting: Vec<_> = match queue.recv_timeout(RETRY) {
+            Err(RecvTimeoutError::Disconnected) => return,
+            first => first.into_iter().chain(queue.try_iter()).collect(),
+        };
+        let (outcome, folder) = (catch_up(), folder.display());
+        match &outcome {
+            Err(error) if was_sound => {
+                tracing::error!(%error, %folder, "the log of Forgets cannot be copied, and will be when it can");
             }
-            was_sound = outcome.is_ok();
+            Ok(()) if !was_sound => tracing::info!(%folder, "the copy of the log of Forgets has caught up"),
+            _ => {}
         }
+        was_sound = outcome.is_ok();
     }
+}
 
+impl Copy {
     fn catch_up(&mut self) -> io::Result<()> {
         let path = forgets::path(&self.folder, &self.original.secret);
         let is_as_left = |&(_, length): &(u64, u64)| fs::metadata(&path).is_ok_and(|file| file.len() == length);

@@ -12,11 +12,19 @@ use crate::{Pseudonym, Secret};
 
 /// Starts each entry, so that the next one can be found after damage.
 const MARK: &[u8; 4] = b"\xf0FGT";
-const CHECKSUM: usize = 16;
+pub(super) const CHECKSUM: usize = 16;
 
 /// The log of the store with this secret, in `folder`.
 pub(super) fn path(folder: &Path, secret: &Secret) -> PathBuf {
     folder.join(format!("forgets-{}.log", tag(secret)))
+}
+
+/// That log, and the parts of it that daemons on a database have left beside it.
+fn paths(folder: &Path, secret: &Secret) -> Vec<PathBuf> {
+    let (whole, start) = (path(folder, secret), format!("forgets-{}.", tag(secret)));
+    let names = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|it| it.file_name().into_string().ok());
+    let parts = names.filter(|name| name.starts_with(&start) && name.ends_with(".log"));
+    parts.map(|name| folder.join(name)).chain([whole]).collect()
 }
 
 pub(super) fn frame(secret: &Secret, user: Pseudonym, erasure: &[u8]) -> io::Result<Vec<u8>> {
@@ -30,11 +38,11 @@ fn checksum(secret: &Secret, bytes: &[u8]) -> [u8; CHECKSUM] {
     blake3::keyed_hash(&secret.0, bytes).as_bytes().as_chunks().0[0]
 }
 
-struct Entry<'a> {
-    frame: &'a [u8],
-    user: Pseudonym,
+pub(crate) struct Entry<'a> {
+    pub frame: &'a [u8],
+    pub user: Pseudonym,
     erasure: &'a [u8],
-    checksum: [u8; CHECKSUM],
+    pub checksum: [u8; CHECKSUM],
 }
 
 impl<'a> Entry<'a> {
@@ -94,10 +102,17 @@ impl Forgets {
 
     /// Reads the copy within the backup, those in `folders`, and those where the backup says that they were kept.
     pub fn gather(backup: &Backup, folders: impl IntoIterator<Item = PathBuf>) -> Self {
+        Self::gather_with(&[], backup, folders)
+    }
+
+    /// As `gather`, with the copy that a database has.
+    pub fn gather_with(shared: &[u8], backup: &Backup, folders: impl IntoIterator<Item = PathBuf>) -> Self {
         let mut forgets = Self::new(backup.header.secret);
+        forgets.add(shared);
         forgets.add(&backup.forgets);
         let folders = folders.into_iter().chain(backup.header.log_folders.iter().map(PathBuf::from));
-        let mut paths: Vec<_> = folders.map(|it| path(&it.canonicalize().unwrap_or(it), &forgets.secret)).collect();
+        let mut paths: Vec<_> =
+            folders.flat_map(|it| paths(&it.canonicalize().unwrap_or(it), &forgets.secret)).collect();
         paths.sort();
         paths.dedup();
         for path in paths {
@@ -117,6 +132,12 @@ impl Forgets {
                 self.frames.extend(entry.frame);
             }
         })
+    }
+
+    pub(crate) fn entries(&self) -> Vec<Entry<'_>> {
+        let mut entries = Vec::new();
+        scan(&self.secret, &self.frames, |entry| entries.push(entry));
+        entries
     }
 
     /// What the engine logged of each user, in no order.

@@ -9,17 +9,22 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{copier::Copier, forgets};
-use crate::{Pseudonym, Secret, embedded::private, sync_dir};
+use super::{copier::Copier, forgets, shared::SharedLog};
+use crate::{Database, Pseudonym, Secret, embedded::private, sync_dir};
 
 /// So many bytes past the last entry are written ahead, for the Forgets that come while the disk is full.
 const RESERVE: u64 = 1 << 20;
 
-/// The log in a data directory, and its copy in the folder of backups.
+/// The log in a data directory or a database, and its copy in the folder of backups.
 pub struct ForgetLog {
-    original: Arc<Original>,
+    kept: Kept,
     copier: Option<Copier>,
     folders: Vec<PathBuf>,
+}
+
+enum Kept {
+    InFile(Arc<Original>),
+    InDatabase(SharedLog),
 }
 
 pub(super) struct Original {
@@ -45,19 +50,22 @@ impl ForgetLog {
         sync_dir(data_dir)?;
         let original = Arc::new(Original { secret, path, tail: Mutex::new((file, extent.end as u64)) });
         let copier = folders.get(1).map(|folder| Copier::start(Arc::clone(&original), folder.clone())).transpose()?;
-        Ok(Self { original, copier, folders })
+        Ok(Self { kept: Kept::InFile(original), copier, folders })
     }
 
-    /// Adds an entry. On success it is durable in the data directory, and in the copy unless that is away or slow.
+    /// The log that all daemons on a database add to.
+    pub fn shared(database: Database, secret: Secret, backup_dir: Option<&Path>) -> io::Result<Self> {
+        let (mut log, folder) =
+            (SharedLog { database, secret, uncopied: None }, backup_dir.map(std::path::absolute).transpose()?);
+        let copier = folder.clone().map(|folder| Copier::running(folder.clone(), log.copy_to(folder)?)).transpose()?;
+        Ok(Self { kept: Kept::InDatabase(log), copier, folders: Vec::from_iter(folder) })
+    }
+
+    /// Adds an entry. On success it is durable in the original, and in the copy unless that is away or slow.
     pub fn append(&self, user: Pseudonym, erasure: &[u8]) -> io::Result<()> {
-        let frame = forgets::frame(&self.original.secret, user, erasure)?;
-        {
-            let (file, end) = &mut *self.original.tail.lock();
-            file.seek(SeekFrom::Start(*end))?;
-            file.write_all(&frame)?;
-            reserve(file, *end + frame.len() as u64);
-            file.sync_data()?;
-            *end += frame.len() as u64;
+        match &self.kept {
+            Kept::InFile(original) => original.append(user, erasure)?,
+            Kept::InDatabase(log) => log.append(user, erasure)?,
         }
         self.copier.iter().for_each(Copier::wait_for_copy);
         Ok(())
@@ -65,7 +73,10 @@ impl ForgetLog {
 
     /// All of its entries, as a backup holds them.
     pub fn bytes(&self) -> io::Result<Vec<u8>> {
-        self.original.since(0)
+        match &self.kept {
+            Kept::InFile(original) => original.since(0),
+            Kept::InDatabase(log) => log.bytes(),
+        }
     }
 
     /// The folders that hold it.
@@ -75,6 +86,17 @@ impl ForgetLog {
 }
 
 impl Original {
+    fn append(&self, user: Pseudonym, erasure: &[u8]) -> io::Result<()> {
+        let frame = forgets::frame(&self.secret, user, erasure)?;
+        let (file, end) = &mut *self.tail.lock();
+        file.seek(SeekFrom::Start(*end))?;
+        file.write_all(&frame)?;
+        reserve(file, *end + frame.len() as u64);
+        file.sync_data()?;
+        *end += frame.len() as u64;
+        Ok(())
+    }
+
     /// The entries from an offset on.
     pub fn since(&self, start: u64) -> io::Result<Vec<u8>> {
         let (mut bytes, mut file) = (vec![0; (self.tail.lock().1 - start) as usize], File::open(&self.path)?);

@@ -7,6 +7,7 @@ mod copier;
 mod file;
 mod forgets;
 mod log;
+mod shared;
 
 use std::{
     io,

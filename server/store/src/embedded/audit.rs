@@ -23,7 +23,7 @@ use super::{
     tree::Tree,
     writer::Plan,
 };
-use crate::{RecordKey, StoreError};
+use crate::{Holder, RecordKey, StoreError};
 
 /// Says whether a record's bytes, which the store found intact, mean anything.
 pub type Decodes<'a> = &'a dyn Fn(&[u8]) -> bool;
@@ -56,6 +56,13 @@ pub struct Harm {
     /// As in a [`Snapshot`](crate::Snapshot).
     pub lost: u64,
     user: UserHash,
+}
+
+impl Harm {
+    /// The damage of a user of whom nothing is lost.
+    pub(crate) fn of(holder: Holder, damaged: Vec<RecordKey>) -> Self {
+        Self { owner: holder.owner, damaged, lost: 0, user: UserHash(holder.pseudonym.0) }
+    }
 }
 
 impl Audit {

@@ -36,7 +36,6 @@ use recalld_core::{
     model::ModelIdentity,
 };
 
-pub(crate) use self::files::private;
 pub use self::{
     audit::{Audit, Decodes, Harm},
     data_dir::DataDir,
@@ -52,6 +51,7 @@ use self::{
     turns::Turns,
     writer::{Plan, Writer},
 };
+pub(crate) use self::{files::private, keys::random, records::next as next_revision};
 use crate::{
     Commit, Holder, Pseudonym, RecordKey, Revision, Secret, Snapshot, Store, StoreError, Usage, UserPage, report_damage,
 };

@@ -18,6 +18,9 @@ macro_rules! on_every_store {
                 super::$check(&|| Box::new(crate::fixture::open(dir.path())));
             })*
         }
+
+        #[cfg(unix)]
+        crate::postgres::on_postgres!($($check,)*);
     };
 }
 

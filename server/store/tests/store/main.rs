@@ -1,6 +1,9 @@
-//! The store's tests, in one binary: what every store promises, then what the one in a folder adds.
+//! The store's tests, in one binary: what every store promises, then what each kind adds.
 
 mod backups;
+#[cfg(unix)]
+#[path = "../../../../tests/cluster/mod.rs"]
+mod cluster;
 #[cfg(unix)]
 mod compaction;
 mod conformance;
@@ -12,9 +15,11 @@ mod fixture;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod opening;
+#[cfg(unix)]
+mod postgres;
 #[cfg(target_os = "linux")]
 mod power_cuts;
-#[expect(dead_code, reason = "no store is shared yet")]
+#[cfg(unix)]
 mod sharing;
 #[cfg(target_os = "linux")]
 mod volume;

@@ -10,7 +10,7 @@ type Open<'a> = &'a dyn Fn() -> Box<dyn Store>;
 
 const HOUR: Duration = Duration::from_hours(1);
 
-pub fn changes_name_only_what_was_put_and_erased(open: Open) {
+fn changes_name_only_what_was_put_and_erased(open: Open) {
     let (writer, reader, ana) = (open(), open(), owner("ana"));
     let changes = |since| reader.shared().unwrap().changes(&ana, since).unwrap();
     assert_eq!(changes(Revision::default()), Since::Unchanged);
@@ -26,7 +26,7 @@ pub fn changes_name_only_what_was_put_and_erased(open: Open) {
     assert_eq!(changes(Revision { number: revision.number + 1, ..first }), Since::Unknown);
 }
 
-pub fn a_follower_of_changes_holds_what_a_load_gives(open: Open) {
+fn a_follower_of_changes_holds_what_a_load_gives(open: Open) {
     let (writer, reader, ana) = (open(), open(), owner("ana"));
     let (mut random, mut followers) = (fastrand::Rng::with_seed(7), <[(Revision, BTreeMap<_, _>); 3]>::default());
     for step in 0..100 {
@@ -49,7 +49,7 @@ pub fn a_follower_of_changes_holds_what_a_load_gives(open: Open) {
     }
 }
 
-pub fn revisions_come_in_the_order_asked(open: Open) {
+fn revisions_come_in_the_order_asked(open: Open) {
     let (writer, reader) = (open(), open());
     // The engine keeps its own count under ids with a NUL.
     let owners = [owner("bo"), owner("nobody"), owner_in("\0", "\0"), owner("bo")];
@@ -58,7 +58,7 @@ pub fn revisions_come_in_the_order_asked(open: Open) {
     assert_eq!(reader.shared().unwrap().revisions(&[]).unwrap(), []);
 }
 
-pub fn a_lease_has_one_holder_until_it_is_given_up_or_runs_out(open: Open) {
+fn a_lease_has_one_holder_until_it_is_given_up_or_runs_out(open: Open) {
     let stores = [open(), open()];
     let lease = |name, holder: u64, term| stores[holder as usize % 2].shared().unwrap().lease(name, holder, term);
     let won = thread::scope(|scope| {
@@ -75,7 +75,7 @@ pub fn a_lease_has_one_holder_until_it_is_given_up_or_runs_out(open: Open) {
     assert!(lease("a", winner, HOUR).unwrap());
 }
 
-pub fn a_value_is_swapped_only_for_what_was_expected(open: Open) {
+fn a_value_is_swapped_only_for_what_was_expected(open: Open) {
     let stores = [open(), open()];
     let [one, other] = stores.each_ref().map(|store| store.shared().unwrap());
     assert!(matches!(one.swap_value("keys", Some(b""), b"x"), Err(StoreError::Conflict)));
@@ -86,4 +86,12 @@ pub fn a_value_is_swapped_only_for_what_was_expected(open: Open) {
     }
     other.swap_value("keys", Some(b"\0a"), b"b").unwrap();
     assert_eq!((one.value("keys").unwrap(), one.value("other").unwrap()), (Some(b"b".to_vec()), None));
+}
+
+crate::postgres::on_postgres! {
+    changes_name_only_what_was_put_and_erased,
+    a_follower_of_changes_holds_what_a_load_gives,
+    revisions_come_in_the_order_asked,
+    a_lease_has_one_holder_until_it_is_given_up_or_runs_out,
+    a_value_is_swapped_only_for_what_was_expected,
 }
