@@ -48,7 +48,11 @@ fn refusal(command: Command) -> String {
 fn a_flag_wins_over_the_environment_and_that_over_the_file() {
     let scratch = TempDir::new().unwrap();
     let (file, dir) = (scratch.path().join("recalld.toml"), |name| scratch.path().join(name));
-    fs::write(&file, "data_dir = 'from-file'\nlisten = '127.0.0.1:0'\nlog-level = 'debug'\nthreads = 1\n").unwrap();
+    fs::write(
+        &file,
+        "data_dir = 'from-file'\nlisten = '127.0.0.1:0'\nlog-level = 'debug'\nthreads = 1\ndevice = 'cpu'\n",
+    )
+    .unwrap();
     for (n, source) in ["from-file", "from-environment", "from-flag"].into_iter().enumerate() {
         let mut command = recalld();
         command.arg("serve").env("RECALLD_CONFIG", &file);
@@ -94,6 +98,7 @@ fn a_bad_option_is_refused_before_anything_is_opened() {
         ("RECALLD_LISTEN", "[::]:0", "not a loopback address"),
         ("RECALLD_LISTEN", "7707", "HOST:PORT"),
         ("RECALLD_THREADS", "0", "--threads"),
+        ("RECALLD_DEVICE", "gpu", "auto, cpu, cuda"),
         ("RECALLD_CONFIG", "absent.toml", "absent.toml"),
     ];
     for (variable, value, expected) in cases {
@@ -127,6 +132,9 @@ fn a_locked_or_newer_directory_or_a_mistyped_model_is_refused_and_keeps_every_by
         assert!(files(&dir) == before, "{reason}: the directory changed");
     };
     refused_for("./no-such-model", &["--model", "./no-such-model"]);
+    if !cfg!(feature = "cuda") {
+        refused_for("cannot use CUDA: this recalld was built without it", &["--device", "cuda"]);
+    }
 
     // The test holds the lock itself here, since a live daemon's files may change at any moment.
     let lock = fs::File::open(dir.join("lock")).unwrap();

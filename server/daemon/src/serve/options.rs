@@ -20,7 +20,15 @@ pub(crate) const DEFAULT_CACHE_MIB: usize = 512;
 #[derive(Debug, Clone, Copy, ValueEnum)]
 enum Precision {
     Int8,
+    F16,
     F32,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Device {
+    Auto,
+    Cpu,
+    Cuda,
 }
 
 /// Which models to run, and how.
@@ -35,9 +43,12 @@ pub(crate) struct ModelFlags {
     /// The cross-encoder for recalls that ask for one
     #[arg(long, env = "RECALLD_RERANK_MODEL", default_value = recalld_infer::DEFAULT_RERANKER)]
     rerank_model: String,
-    /// The encoder's arithmetic
-    #[arg(long, env = "RECALLD_PRECISION", default_value = "int8")]
-    precision: Precision,
+    /// Where the models run. `auto` takes a GPU if this build has CUDA and one works
+    #[arg(long, env = "RECALLD_DEVICE", default_value = "auto")]
+    device: Device,
+    /// The encoder's arithmetic [default: int8 on the CPU, f16 on a GPU]
+    #[arg(long, env = "RECALLD_PRECISION")]
+    precision: Option<Precision>,
     /// The most threads that run the models at once [default: one a core]
     #[arg(long, env = "RECALLD_THREADS")]
     threads: Option<NonZeroUsize>,
@@ -46,6 +57,7 @@ pub(crate) struct ModelFlags {
 impl ModelFlags {
     /// Loads the models for data that has the vectors of `stored`. Only a flag changes that, so none can be forgotten.
     pub fn load(&self, stored: Option<&ModelIdentity>) -> anyhow::Result<Models> {
+        self.options().check_device()?;
         let Some(ModelIdentity { name, .. }) = stored.filter(|_| self.model.is_none()) else {
             return Ok(recalld_infer::load(&self.options())?);
         };
@@ -64,10 +76,16 @@ impl ModelFlags {
         recalld_infer::Options {
             embedder: self.model.as_deref().unwrap_or(recalld_infer::DEFAULT_EMBEDDER).into(),
             reranker: self.rerank_model.clone(),
-            precision: match self.precision {
+            device: match self.device {
+                Device::Auto => recalld_infer::Device::Auto,
+                Device::Cpu => recalld_infer::Device::Cpu,
+                Device::Cuda => recalld_infer::Device::Cuda,
+            },
+            precision: self.precision.map(|precision| match precision {
+                Precision::F16 => recalld_infer::Precision::F16,
                 Precision::F32 => recalld_infer::Precision::F32,
                 Precision::Int8 => recalld_infer::Precision::Int8,
-            },
+            }),
             threads: self.threads,
         }
     }

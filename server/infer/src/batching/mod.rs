@@ -20,8 +20,12 @@ use crate::tokenizer::Tokens;
 
 /// The tokens in a full batch: enough to pay for reading the weights, and few enough to stay in a core's cache.
 const BUDGET: usize = 192;
-/// Less work than this is not worth a thread.
-const SMALLEST_SLICE: usize = 24;
+/// The same for a GPU: enough to pay for launching its kernels, and few enough for a query to wait behind.
+const GPU_BUDGET: usize = 8192;
+/// A GPU runs one batch while the next has its embeddings read.
+const GPU_BATCHES: usize = 2;
+/// Less work than one of this many parts of a batch is not worth a thread.
+const MOST_SLICES: usize = 8;
 /// How long work waits for more urgent work before one batch of it runs regardless.
 const PATIENCE: Duration = Duration::from_millis(20);
 
@@ -76,7 +80,16 @@ impl Call<'_> {
 
 impl Batcher {
     pub fn new(threads: usize) -> Self {
-        Self { threads, queue: Queue::new(threads, PATIENCE), extra_threads: Default::default() }
+        Self { threads, queue: Queue::new(threads, BUDGET, PATIENCE), extra_threads: Default::default() }
+    }
+
+    /// The threads only tokenise, and wait for the GPU.
+    pub fn for_gpu(threads: usize) -> Self {
+        Self { queue: Queue::new(GPU_BATCHES, GPU_BUDGET, PATIENCE), ..Self::new(threads) }
+    }
+
+    fn smallest_slice(&self) -> usize {
+        self.queue.budget / MOST_SLICES
     }
 
     /// Runs the model on each text. `estimate` is roughly how many tokens they have in all.
@@ -98,7 +111,7 @@ impl Batcher {
             let mut started = Vec::new();
             // Asked before each slice, so that a long call takes up the cores that other calls leave.
             let mut outputs = self.work(&call, &mut || {
-                while started.len() + 1 < call.texts_left().min(call.tokens_left() / SMALLEST_SLICE)
+                while started.len() + 1 < call.texts_left().min(call.tokens_left() / self.smallest_slice())
                     && extra_threads.fetch_update(Relaxed, Relaxed, take_core).is_ok()
                 {
                     let (call, core) = (&call, ExtraThread(extra_threads));
@@ -134,7 +147,7 @@ impl Batcher {
 
     fn run_slice(&self, call: &Call) -> Result<Vec<(usize, Vec<f32>)>, ModelError> {
         // Slices shrink towards the end of a call, so that its threads finish together.
-        let target = (call.tokens_left() / self.threads).clamp(SMALLEST_SLICE, BUDGET);
+        let target = (call.tokens_left() / self.threads).clamp(self.smallest_slice(), self.queue.budget);
         let (mut indexes, mut slice, mut size) = (Vec::new(), Vec::new(), 0);
         while slice.is_empty() || size + call.tokens_per_text / 2 < target {
             let index = call.next.fetch_add(1, Relaxed);

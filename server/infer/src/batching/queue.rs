@@ -13,11 +13,13 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use recalld_core::model::ModelError;
 
-use super::{BUDGET, Model, Outputs, PRIORITIES, Priority};
+use super::{Model, Outputs, PRIORITIES, Priority};
 use crate::tokenizer::Tokens;
 
 pub(super) struct Queue {
     cores: usize,
+    /// The tokens in a full batch.
+    pub budget: usize,
     patience: Duration,
     state: Mutex<State>,
 }
@@ -52,8 +54,8 @@ pub(super) fn abandoned() -> ModelError {
 }
 
 impl Queue {
-    pub fn new(cores: usize, patience: Duration) -> Self {
-        Self { cores, patience, state: Mutex::default() }
+    pub fn new(cores: usize, budget: usize, patience: Duration) -> Self {
+        Self { cores, budget, patience, state: Mutex::default() }
     }
 
     /// Blocks until the inputs have been run, on this thread or another.
@@ -79,7 +81,7 @@ impl Queue {
     }
 
     fn wait(&self, mut state: MutexGuard<State>, priority: usize, woken: &Receiver<Turn>) -> Turn {
-        state.fill(self.cores);
+        state.fill(self);
         drop(state);
         loop {
             match woken.recv_timeout(self.patience) {
@@ -89,7 +91,7 @@ impl Queue {
                 Err(RecvTimeoutError::Timeout) => {
                     let mut state = self.state.lock();
                     if state.running[priority] == 0 {
-                        state.start(priority, true);
+                        state.start(priority, self.budget, true);
                     }
                 }
             }
@@ -107,21 +109,21 @@ impl State {
         self.running[..=priority].iter().sum()
     }
 
-    fn fill(&mut self, cores: usize) {
+    fn fill(&mut self, queue: &Queue) {
         for priority in 0..PRIORITIES {
-            while !self.waiting[priority].is_empty() && self.running_at_or_above(priority) < cores {
-                self.start(priority, false);
+            while !self.waiting[priority].is_empty() && self.running_at_or_above(priority) < queue.cores {
+                self.start(priority, queue.budget, false);
             }
         }
     }
 
     /// Gives a core to the first waiter, if there is one.
-    fn start(&mut self, priority: usize, overdue: bool) {
+    fn start(&mut self, priority: usize, budget: usize, overdue: bool) {
         let waiting = &mut self.waiting[priority];
         let Some(first) = waiting.pop_front() else { return };
         let (wake, mut size) = (first.wake.clone(), first.size());
         let mut batch = vec![first];
-        while let Some(next) = waiting.pop_front_if(|next| next.joins(&batch[0]) && size + next.size() <= BUDGET) {
+        while let Some(next) = waiting.pop_front_if(|next| next.joins(&batch[0]) && size + next.size() <= budget) {
             size += next.size();
             batch.push(next);
         }
@@ -174,6 +176,6 @@ impl Drop for Core<'_> {
     fn drop(&mut self) {
         let mut state = self.queue.state.lock();
         state.running[self.priority] -= 1;
-        state.fill(self.queue.cores);
+        state.fill(self.queue);
     }
 }

@@ -54,7 +54,7 @@ struct Stage {
 impl Stage {
     fn new(threads: usize, patience: Duration) -> Self {
         let (sender, batches) = channel();
-        let batcher = Batcher { queue: Queue::new(threads, patience), ..Batcher::new(threads) };
+        let batcher = Batcher { queue: Queue::new(threads, BUDGET, patience), ..Batcher::new(threads) };
         Self { batcher: Arc::new(batcher), model: Arc::new(Puppet(sender)), batches }
     }
 
@@ -168,6 +168,14 @@ fn one_call_uses_every_core_and_leaves_no_thread_behind() {
     (4..20).for_each(|_| drop(stage.next()));
     finish([call]);
     assert_eq!(stage.batcher.extra_threads[Priority::Bulk as usize].load(Relaxed), 0);
+}
+
+#[test]
+fn a_gpu_gets_a_call_in_few_large_batches() {
+    let stage = Stage { batcher: Arc::new(Batcher::for_gpu(1)), ..Stage::new(1, FOR_EVER) };
+    let call = stage.call(Priority::Bulk, 0..600, GPU_BUDGET / 256);
+    assert_eq!([(); 3].map(|()| stage.next().labels.len()), [256, 256, 88]);
+    finish([call]);
 }
 
 #[test]

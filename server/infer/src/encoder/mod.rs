@@ -1,28 +1,33 @@
 //! The BERT encoder, which XLM-RoBERTa shares: tokens in, one row of numbers out for each input.
 //!
 //! A batch is packed, one row for each token and no padding. `embeddings` makes the rows, the layers transform them
-//! in `int8` or in candle's f32 `reference`, `pooling` reduces each input to one row, and dense layers may follow.
-//! No number depends on what else is in the batch.
+//! in `int8` or in candle's `reference`, which a `gpu` runs too. `pooling` reduces each input to one row, and dense
+//! layers may follow. In `int8`, no number depends on what else is in the batch; in `reference`, only its rounding does.
 
 mod architecture;
 mod embeddings;
+mod gpu;
 mod int8;
+mod padding;
 mod pooling;
 mod reference;
 mod table;
 mod tuning;
 mod weights;
 
+use candle_core::{DType, Device};
 use candle_nn::Linear;
 use recalld_core::model::ModelError;
 
 pub(crate) use self::architecture::Architecture;
 use self::embeddings::{Embeddings, Packed};
+pub(crate) use self::gpu::Gpu;
+use self::gpu::GpuLayers;
 pub(crate) use self::int8::Kernel;
 pub(crate) use self::pooling::Pooling;
+use self::reference::ReferenceLayers;
 use self::tuning::Tuning;
 use self::weights::Weights;
-use crate::Precision;
 use crate::batching::{Model, Outputs};
 use crate::error::LoadError;
 use crate::recipe::{EmbedderRecipe, Transformer};
@@ -35,16 +40,8 @@ const SAMPLE: &str = include_str!("sample.txt");
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Backend {
     Int8(Kernel),
-    Reference,
-}
-
-impl Backend {
-    pub fn for_precision(precision: Precision) -> Self {
-        match precision {
-            Precision::Int8 => Self::Int8(Kernel::fastest()),
-            Precision::F32 => Self::Reference,
-        }
-    }
+    Reference(DType),
+    Gpu(&'static Gpu, DType),
 }
 
 /// The embeddings' normalisation and the transformer layers.
@@ -150,7 +147,12 @@ impl Encoder {
                 let sample = embeddings.pack(&sample.iter().collect::<Vec<_>>())?;
                 Box::new(int8::Int8Layers::load(architecture, weights, &sample, kernel)?)
             }
-            Backend::Reference => Box::new(reference::ReferenceLayers::load(architecture, weights)?),
+            Backend::Reference(dtype) => {
+                Box::new(ReferenceLayers::load(architecture, weights)?.copy_to(&Device::Cpu, dtype)?)
+            }
+            Backend::Gpu(gpu, dtype) => {
+                Box::new(GpuLayers::upload(&ReferenceLayers::load(architecture, weights)?, gpu, dtype)?)
+            }
         };
         Ok(Self { width: architecture.width, embeddings, layers, pooling: pooling.clone(), head: Vec::new() })
     }

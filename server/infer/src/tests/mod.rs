@@ -2,6 +2,7 @@
 //!
 //! The real models are downloaded on the first run. `fixtures/make.py` makes the tiny ones and the expected numbers.
 
+mod devices;
 mod folders;
 mod hub;
 mod mock_hub;

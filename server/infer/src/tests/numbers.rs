@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
+use candle_core::DType;
 use recalld_core::model::{Comparer, Embedder, Reranker, Side};
 use serde::Deserialize;
 
@@ -13,6 +14,8 @@ use crate::embedder::SentenceEmbedder;
 use crate::encoder::{Backend, Kernel};
 use crate::reranker::LazyReranker;
 use crate::{DEFAULT_EMBEDDER, DEFAULT_RERANKER};
+
+const F32: Backend = Backend::Reference(DType::F32);
 
 #[derive(Deserialize)]
 struct Golden {
@@ -31,11 +34,11 @@ struct Vectors {
 static GOLDEN: LazyLock<Golden> =
     LazyLock::new(|| serde_json::from_slice(&std::fs::read(fixture("golden.json")).unwrap()).unwrap());
 
-fn texts() -> Vec<&'static str> {
+pub(super) fn texts() -> Vec<&'static str> {
     GOLDEN.texts.iter().map(String::as_str).collect()
 }
 
-fn locate(name: &str) -> String {
+pub(super) fn locate(name: &str) -> String {
     if name.starts_with("tiny") {
         return fixture(name).display().to_string();
     }
@@ -79,7 +82,7 @@ fn assert_logits(name: &str, backend: Backend, tolerance: f32) {
 #[test]
 fn f32_vectors_match_sentence_transformers() {
     for name in GOLDEN.vectors.keys() {
-        assert_cosines(name, Backend::Reference, |_| 0.99998);
+        assert_cosines(name, F32, |_| 0.99998);
     }
 }
 
@@ -97,7 +100,7 @@ fn int8_vectors_are_close_to_f32_on_every_kernel() {
 #[test]
 fn f32_logits_match_sentence_transformers() {
     for name in GOLDEN.logits.keys() {
-        assert_logits(name, Backend::Reference, 0.001);
+        assert_logits(name, F32, 0.001);
     }
 }
 
@@ -118,7 +121,7 @@ fn the_comparer_tells_the_four_relations_apart_in_either_precision() {
         ("I keep chickens.", "rehomed the last of the hens", 2),
         ("Our logo is green.", "We changed our brand font.", 3),
     ];
-    let [reference, int8] = [Backend::Reference, Backend::Int8(Kernel::fastest())]
+    let [reference, int8] = [F32, Backend::Int8(Kernel::fastest())]
         .map(|backend| TunedComparer::over(&embedder(DEFAULT_EMBEDDER, backend), backend).unwrap());
     for (earlier, later, relation) in pairs {
         let [expected, logits] = [&reference, &int8].map(|comparer| comparer.compare(earlier, later).unwrap());
@@ -131,7 +134,7 @@ fn the_comparer_tells_the_four_relations_apart_in_either_precision() {
 
 #[test]
 fn another_embedder_has_no_comparer() {
-    assert!(TunedComparer::over(&embedder("tiny-embedder", Backend::Reference), Backend::Reference).is_none());
+    assert!(TunedComparer::over(&embedder("tiny-embedder", F32), F32).is_none());
 }
 
 #[test]
@@ -160,7 +163,7 @@ fn batched_equals_single_to_the_last_bit() {
 /// Data directories record it, and refuse to open under another.
 #[test]
 fn the_fingerprint_is_stable_and_ignores_precision() {
-    for backend in [Backend::Reference, Backend::Int8(Kernel::fastest())] {
+    for backend in [F32, Backend::Int8(Kernel::fastest())] {
         assert_eq!(embedder(DEFAULT_EMBEDDER, backend).identity().fingerprint, "7bb7615e93dac09e533d7ec24420e2be");
     }
 }
