@@ -1,17 +1,23 @@
 //! The Hugging Face hub and its cache, which is shared with the Python libraries.
 //!
-//! hf-hub reads `HF_HOME`, `HF_ENDPOINT` and `HF_TOKEN`. `HF_HUB_OFFLINE` is read here, as it does not.
+//! hf-hub reads `HF_HOME`, `HF_ENDPOINT` and `HF_TOKEN`. It reads neither `HF_HUB_OFFLINE` nor
+//! `HF_HUB_DOWNLOAD_TIMEOUT`, so they are read here.
 
 use std::error::Error;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::{env, fs};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+use std::{env, fs, thread};
 
 use hf_hub::progress::Progress;
 use hf_hub::{HFClient, HFError, HFRepositorySync, RepoTypeModel};
 
 use super::progress::FileProgress;
 use crate::error::LoadError;
+
+/// How long the hub may send nothing, unless `HF_HUB_DOWNLOAD_TIMEOUT` says otherwise.
+const SILENT_SECONDS: u32 = 30;
 
 /// A well-formed hub name.
 pub(super) struct Repository<'a>(&'a str);
@@ -44,9 +50,14 @@ impl<'a> Repository<'a> {
                 cache().display()
             )));
         }
-        let client = HFClient::builder().cache_dir(cache()).build_sync().map_err(|error| explain(&error))?;
+        let seconds = env::var("HF_HUB_DOWNLOAD_TIMEOUT").ok().and_then(|seconds| seconds.parse().ok());
+        let timeout = Duration::from_secs(seconds.filter(|&seconds| seconds > 0).unwrap_or(SILENT_SECONDS).into());
+        let http = reqwest::Client::builder().user_agent("recalld").read_timeout(timeout).build();
+        let http = http.map_err(|error| failed(&error))?;
+        let client = HFClient::builder().cache_dir(cache()).client(http).build_sync();
+        let client = client.map_err(|error| explain(&error))?;
         let (owner, model) = hf_hub::split_id(self.0);
-        let mut download = Download { repository: client.model(owner, model), revision: "main".to_owned() };
+        let mut download = Download { repository: client.model(owner, model), revision: "main".to_owned(), timeout };
         let config = download.fetch("config.json")?.ok_or_else(unknown)?;
         if let Some(commit) = config.parent().and_then(|snapshot| snapshot.file_name()) {
             download.revision = commit.to_string_lossy().into_owned();
@@ -59,6 +70,7 @@ impl<'a> Repository<'a> {
 pub(crate) struct Download {
     repository: HFRepositorySync<RepoTypeModel>,
     revision: String,
+    timeout: Duration,
 }
 
 impl Download {
@@ -66,8 +78,7 @@ impl Download {
     pub(super) fn fetch(&self, file: &str) -> Result<Option<PathBuf>, LoadError> {
         let progress = Arc::new(FileProgress::new(format!("{}/{file}", self.repository.repo_path())));
         let path = loop {
-            let request = self.repository.download_file().filename(file).revision(self.revision.as_str());
-            match request.progress(Progress::from(progress.clone())).send() {
+            match self.request(file, &progress)? {
                 Ok(path) => break path,
                 Err(HFError::EntryNotFound { .. }) => return Ok(None),
                 // hf-hub waits ten seconds for the lock, and a download takes longer.
@@ -83,6 +94,22 @@ impl Download {
             return Err(LoadError::Unavailable(format!("the hub sent {file} with the wrong size; try again")));
         }
         Ok(Some(path))
+    }
+
+    /// hf-hub first asks for the file's headers, through a client of its own that cannot be given a timeout. It holds no
+    /// lock until they come, so a thread that waits for them can be left behind.
+    fn request(&self, file: &str, progress: &Arc<FileProgress>) -> Result<Result<PathBuf, HFError>, LoadError> {
+        let (repository, revision, file) = (self.repository.clone(), self.revision.clone(), file.to_owned());
+        let (handler, (done, outcome)) = (Progress::from(progress.clone()), channel());
+        thread::spawn(move || {
+            drop(done.send(repository.download_file().filename(file).revision(revision).progress(handler).send()));
+        });
+        loop {
+            match outcome.recv_timeout(self.timeout) {
+                Err(RecvTimeoutError::Timeout) if progress.has_started() => {}
+                outcome => return outcome.map_err(|_| failed(&std::io::Error::other("the hub did not answer"))),
+            }
+        }
     }
 }
 
@@ -107,6 +134,10 @@ fn explain(error: &HFError) -> LoadError {
     if matches!(error, HFError::RepoNotFound { .. } | HFError::AuthRequired { .. } | HFError::Forbidden { .. }) {
         return unknown();
     }
+    failed(error)
+}
+
+fn failed(error: &dyn Error) -> LoadError {
     let root = std::iter::successors(error.source(), |&cause| cause.source()).last();
     let root = root.map(|cause| format!(" ({cause})")).unwrap_or_default();
     LoadError::Unavailable(format!(

@@ -20,6 +20,11 @@ impl FileProgress {
         Self { name, size: OnceLock::new(), bar: OnceLock::new() }
     }
 
+    /// Whether the hub has sent the file's headers.
+    pub fn has_started(&self) -> bool {
+        self.size.get().is_some()
+    }
+
     /// The size that the hub gave, if it was asked and gave one.
     pub fn announced_size(&self) -> Option<u64> {
         self.size.get().copied().filter(|&size| size > 0)

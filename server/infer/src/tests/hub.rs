@@ -93,3 +93,15 @@ fn a_download_that_fails_at_any_file_never_loads_and_is_completed_later() {
     hub.state.lock().fault = None;
     assert_eq!(load(&hub, &home, MODEL, &[]), whole_model());
 }
+
+#[test]
+fn a_download_that_stalls_fails_and_is_completed_later() {
+    let (hub, home) = (MockHub::start(), TempDir::new().unwrap());
+    for fault in [Fault::Silence, Fault::Stall] {
+        hub.state.lock().fault = Some(("config.json".into(), fault));
+        let error = load(&hub, &home, MODEL, &[("HF_HUB_DOWNLOAD_TIMEOUT", "1")]).unwrap_err();
+        assert!(error.contains("the download failed"), "{fault:?}: {error}");
+    }
+    hub.state.lock().fault = None;
+    assert_eq!(load(&hub, &home, MODEL, &[]), whole_model());
+}

@@ -17,6 +17,10 @@ pub enum Fault {
     Cut,
     /// The headers were fine, but the body is refused.
     ErrorPage,
+    /// The connection stays open, with half of the body sent.
+    Stall,
+    /// The connection stays open, and not even the headers are sent.
+    Silence,
 }
 
 #[derive(Default)]
@@ -26,6 +30,7 @@ pub struct State {
     pub downloads: Vec<String>,
     pub fault: Option<(String, Fault)>,
     pub required_token: Option<&'static str>,
+    held_open: Vec<TcpStream>,
 }
 
 pub struct MockHub {
@@ -57,8 +62,11 @@ fn answer(mut stream: TcpStream, state: &mut State) {
     let fault = state
         .fault
         .as_ref()
-        .filter(|(name, _)| method == "GET" && Some(name.as_str()) == file)
+        .filter(|(name, fault)| (method == "GET" || *fault == Fault::Silence) && Some(name.as_str()) == file)
         .map(|(_, fault)| *fault);
+    if fault == Some(Fault::Silence) {
+        return state.held_open.push(stream);
+    }
 
     let (status, body) = match file.filter(|_| allowed).map(|file| std::fs::read(fixture("tiny-embedder").join(file))) {
         // The real hub answers for an unknown model as for a private one.
@@ -73,7 +81,10 @@ fn answer(mut stream: TcpStream, state: &mut State) {
     let mut response = format!("HTTP/1.1 {status} Status\r\n{headers}\r\n\r\n").into_bytes();
     if method == "GET" {
         state.downloads.extend(file.map(str::to_owned));
-        response.extend(&body[..if fault == Some(Fault::Cut) { length / 2 } else { length }]);
+        response.extend(&body[..if matches!(fault, Some(Fault::Cut | Fault::Stall)) { length / 2 } else { length }]);
     }
     let _ = stream.write_all(&response);
+    if fault == Some(Fault::Stall) {
+        state.held_open.push(stream);
+    }
 }
