@@ -1,4 +1,4 @@
-//! Times the encoder and the engine in process, and prints the figures as JSON. `speed.py` runs it beside its peers.
+//! Times the encoder and the engine in process, and prints the figures as JSON. `encoder.py` runs it beside its peers.
 //!
 //! It reads `{"model", "messages", "queries"}` on standard input. A message is `[session, speaker, text]`.
 
@@ -21,7 +21,8 @@ use tracing_subscriber::{Layer, layer::Context, prelude::*};
 
 #[derive(Deserialize)]
 struct Input {
-    model: String,
+    /// Another model than the default is timed on the encoder alone.
+    model: Option<String>,
     messages: Vec<(String, Option<String>, String)>,
     queries: Vec<String>,
 }
@@ -89,12 +90,18 @@ fn case(input: &Input, user: String, role: &str) -> Case {
 
 fn main() -> anyhow::Result<()> {
     let input: Input = serde_json::from_reader(std::io::stdin().lock())?;
-    let models = recalld_infer::load(&recalld_infer::Options { embedder: input.model.clone(), ..Default::default() })?;
+    let embedder = input.model.clone().unwrap_or(recalld_infer::DEFAULT_EMBEDDER.into());
+    let models = recalld_infer::load(&recalld_infer::Options { embedder, ..Default::default() })?;
     let texts: Vec<&str> = input.messages.iter().map(|(.., text)| text.as_str()).collect();
     models.embedder.embed(Side::Passage, &texts[..texts.len().min(32)])?;
     let one_query = input.queries.iter().map(|query| seconds(|| models.embedder.embed(Side::Query, &[query])));
     let query_ms = median_ms(one_query.collect::<Result<_, _>>()?);
-    let bulk = seconds(|| models.embedder.embed(Side::Passage, &texts))?;
+    let mut vectors = Vec::new();
+    let texts_per_s = texts.len() as f64 / seconds(|| models.embedder.embed(Side::Passage, &texts).map(|all| vectors = all))?;
+    if input.model.is_some() {
+        println!("{}", json!({"query_ms": query_ms, "texts_per_s": texts_per_s, "vectors": vectors}));
+        return Ok(());
+    }
 
     let timed = Arc::new(Timed { embedder: models.embedder, nanoseconds: AtomicU64::new(0) });
     let (folder, models) = (tempfile::tempdir()?, Models { embedder: timed.clone(), ..models });
@@ -119,9 +126,9 @@ fn main() -> anyhow::Result<()> {
     }
     let figures = json!({
         "query_ms": query_ms,
-        "texts_per_s": texts.len() as f64 / bulk,
+        "texts_per_s": texts_per_s,
         "beyond_encoder_ms": median_ms(beyond_encoder),
-    "ranking_ms": median_ms(ranking),
+        "ranking_ms": median_ms(ranking),
         "judgement_share": 1.0 - median_ms(unjudged) / median_ms(judged),
     });
     println!("{figures}");

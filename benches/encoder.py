@@ -1,0 +1,60 @@
+"""Times recalld's encoder beside ONNX Runtime, and the engine's own share of a call.
+
+    pip install -r benches/requirements.txt
+    python benches/encoder.py CASES.jsonl
+
+The encoders are compared on all-MiniLM-L6-v2, which both can run and whose layers are the size of the default model's.
+Tokenising is included. ONNX Runtime gets its best thread count and batch size. Cosines are to its own f32 vectors.
+"""
+
+import json
+import os
+import subprocess
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import peers
+from rig import ROOT, Latency, Texts, arguments, seconds_each
+
+MODELS = {"MiniLM": "sentence-transformers/all-MiniLM-L6-v2", "default": ""}
+
+
+def report(label: str, query_ms: float, rate: float, cosines: Any = None) -> None:
+    closeness = "" if cosines is None else f"; cosine {cosines.mean():.4f}, at least {cosines.min():.4f}"
+    print(f"{label:28}a query {query_ms:.2f} ms, {rate:.0f} texts/s{closeness}")
+
+
+def time_onnx(precision: str, texts: Sequence[str], queries: Sequence[str]) -> tuple[float, float]:
+    encoders = [peers.Encoder(precision, threads) for threads in {1, os.cpu_count() or 1}]
+    query_ms = min(Latency.of(seconds_each(it.embed, [[query] for query in queries])).p50 for it in encoders)
+    bulk = [seconds_each(partial(it.embed, batch=size), [texts])[0] for it, size in product(encoders[-1:], (4, 16))]
+    return query_ms, len(texts) / min(bulk)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--engine", help="benches/engine.rs, if it is built already")
+    args = parser.parse_args()
+    texts = Texts(args.cases, args.messages)
+    engine = [args.engine] if args.engine else ["cargo", "bench", "--quiet", "--bench", "engine"]
+    exact = peers.Encoder("f32").embed(texts.contents)
+    for precision in peers.WEIGHTS:
+        cosines = (peers.Encoder(precision).embed(texts.contents) * exact).sum(1)
+        report(f"ONNX Runtime {precision}, MiniLM", *time_onnx(precision, texts.contents, texts.questions), cosines)
+
+    messages = [(session, it["name"] or None, it["content"]) for session, turns in texts.sessions for it in turns]
+    for name, model in MODELS.items():
+        given = json.dumps({"model": model or None, "messages": messages, "queries": texts.questions})
+        ours = json.loads(subprocess.check_output(engine, input=given, text=True, cwd=ROOT))
+        cosines = (np.array(ours["vectors"]) * exact).sum(1) if model else None
+        report(f"recalld, {name}", ours["query_ms"], ours["texts_per_s"], cosines)
+    print(f"Recall in process, less the encoder: p50 {ours['beyond_encoder_ms']:.3f} ms")
+    print(f"Of that, ranking: p50 {ours['ranking_ms']:.3f} ms")
+    print(f"Judgement's share of Ingest: {ours['judgement_share']:.0%}")
+
+
+if __name__ == "__main__":
+    main()
