@@ -97,7 +97,8 @@ fn main() -> anyhow::Result<()> {
     let one_query = input.queries.iter().map(|query| seconds(|| models.embedder.embed(Side::Query, &[query])));
     let query_ms = median_ms(one_query.collect::<Result<_, _>>()?);
     let mut vectors = Vec::new();
-    let texts_per_s = texts.len() as f64 / seconds(|| models.embedder.embed(Side::Passage, &texts).map(|all| vectors = all))?;
+    let texts_per_s =
+        texts.len() as f64 / seconds(|| models.embedder.embed(Side::Passage, &texts).map(|all| vectors = all))?;
     if input.model.is_some() {
         println!("{}", json!({"query_ms": query_ms, "texts_per_s": texts_per_s, "vectors": vectors}));
         return Ok(());

@@ -38,22 +38,32 @@ impl Kernel {
         Self::Portable { saturates: portable::saturates() }
     }
 
-    /// What must round to 127 at most, in one output's weights.
-    fn extent(self, weights: &[f32]) -> f32 {
+    /// The finest step that this kernel allows for a padded row of inputs, whatever their range.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    pub(super) fn least_input_step(self, row: &[f32]) -> f32 {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::X86(cpu) => cpu.least_input_step(row),
+            Self::Portable { .. } => 0.0,
+        }
+    }
+
+    /// The step that one output's padded weights are rounded with.
+    fn weight_step(self, weights: &[f32]) -> f32 {
         // Magnitudes are ordered as their bits are, and a maximum of integers vectorises.
         let magnitude = |x: f32| x.abs().to_bits();
         let mut largest = weights.iter().fold(0, |largest, &x| largest.max(magnitude(x)));
-        let saturates = match self {
+        let (saturates, least) = match self {
             #[cfg(target_arch = "x86_64")]
-            Self::X86(cpu) => cpu.saturates,
-            Self::Portable { saturates } => saturates,
+            Self::X86(cpu) => (cpu.saturates, cpu.least_weight_step(weights)),
+            Self::Portable { saturates } => (saturates, 0.0),
         };
         if saturates {
             // A pair then rounds to 128 at most, and 128 × 255 fits in 16 bits. This costs far less precision than
             // seven-bit weights would, since two large weights are seldom neighbours.
             largest = weights.as_chunks().0.iter().fold(largest, |largest, [a, b]| largest.max(magnitude(a + b)));
         }
-        f32::from_bits(largest)
+        (f32::from_bits(largest) / 127.0).max(least).max(f32::MIN_POSITIVE)
     }
 }
 
@@ -69,7 +79,7 @@ enum Matrix {
 }
 
 /// For each output, what turns its integer `product` with a row of bytes into a float:
-/// `(product * step.scale + sum * step.offset) * scale + bias`.
+/// `(product * step.scale + sum * step.offset()) * scale + bias`.
 pub(super) struct Outputs {
     /// Of the rounded weights.
     pub sums: Vec<f32>,
@@ -86,7 +96,8 @@ impl Linear {
         let mut rounded = vec![0; count * depth];
         for (output, (row, rounded)) in rows.iter_mut().zip(rounded.chunks_exact_mut(depth)).enumerate() {
             row.iter_mut().zip(balance.factors()).for_each(|(weight, factor)| *weight /= factor);
-            let scale = (kernel.extent(row) / 127.0).max(f32::MIN_POSITIVE);
+            row.resize(depth, 0.0);
+            let scale = kernel.weight_step(row);
             rounded.iter_mut().zip(row).for_each(|(byte, weight)| *byte = round(*weight / scale));
             outputs.scales[output] = scale;
             outputs.sums[output] = rounded.iter().map(|&byte| i32::from(byte)).sum::<i32>() as f32;
@@ -152,7 +163,7 @@ mod tests {
         let kernels = kernels.chain(x86::Detected::avx2().map(Kernel::X86));
         for kernel in kernels {
             let mut output = vec![f32::NAN; expected.len() * padded(count)];
-            Balanced::new(&exact, input, kernel).unwrap().apply(&rows, None, &mut Quantised::default(), &mut output);
+            Balanced::new(&exact, input, kernel).unwrap().apply(&rows, None, &mut Quantised::new(kernel), &mut output);
             for (row, expected) in output.chunks(padded(count)).zip(&expected) {
                 assert!(row[count..].iter().all(|&x| x == 0.0), "{kernel:?} wrote to the padding");
                 worst = row.iter().zip(expected).fold(worst, |worst, (x, y)| worst.max((x - y).abs()));
@@ -184,12 +195,22 @@ mod tests {
         }
     }
 
+    /// The sum of products is largest where an input is a multiple of the weights.
+    #[test]
+    fn inputs_that_line_up_with_the_weights_do_not_overflow() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for power in [0.0, 0.5, 1.0, 2.0, 4.0, 8.0] {
+            let weights = matrix(16, 192, |_| random.f32().powf(power).copysign(random.f32() - 0.5));
+            assert!(error(&weights, &weights) < 0.02 && error(&weights, &weights.neg().unwrap()) < 0.02, "{power}");
+        }
+    }
+
     #[test]
     fn for_a_saturating_kernel_no_pair_of_weights_overflows_sixteen_bits() {
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..200 {
             let weights: Vec<f32> = (0..64).map(|_| random.f32() - 0.5).collect();
-            let scale = Kernel::Portable { saturates: true }.extent(&weights) / 127.0;
+            let scale = Kernel::Portable { saturates: true }.weight_step(&weights);
             for pair in weights.chunks(2) {
                 let sum: i32 = pair.iter().map(|weight| i32::from(round(weight / scale))).sum();
                 assert!(i16::try_from(sum * 255).is_ok());

@@ -55,6 +55,7 @@ fn blocks(rows: usize) -> impl Iterator<Item = Range<usize>> {
 
 pub(super) struct Int8Layers {
     architecture: Architecture,
+    kernel: Kernel,
     input_norm: Norm,
     layers: Vec<Layer>,
     /// At most one for each batch that has been under way at the same time.
@@ -93,7 +94,6 @@ impl Layer {
     }
 }
 
-#[derive(Default)]
 struct Scratch {
     stream: Buffer<f32>,
     /// The queries, which attention replaces with their contexts.
@@ -121,7 +121,7 @@ impl Int8Layers {
         for index in 0..architecture.layers {
             layers.push(Layer::new(&weights.layer(architecture, index)?, &mut sample, epsilon, kernel)?);
         }
-        Ok(Self { architecture: architecture.clone(), input_norm, layers, idle: Mutex::default() })
+        Ok(Self { architecture: architecture.clone(), kernel, input_norm, layers, idle: Mutex::default() })
     }
 
     fn stride(&self) -> usize {
@@ -203,7 +203,16 @@ impl Layers for Int8Layers {
     fn run(&self, batch: &Packed, first_only: bool, give_way: &dyn Fn()) -> candle_core::Result<Vec<f32>> {
         let (width, stride) = (self.architecture.width, self.stride());
         let tokens = batch.rows.len() / width;
-        let mut scratch = self.idle.lock().pop().unwrap_or_default();
+        let mut scratch = self.idle.lock().pop().unwrap_or_else(|| Scratch {
+            stream: Buffer::default(),
+            queries: Buffer::default(),
+            keys: Buffer::default(),
+            values: Buffer::default(),
+            attention: Buffer::default(),
+            update: Buffer::default(),
+            inner: Buffer::default(),
+            quantised: Quantised::new(self.kernel),
+        });
 
         let update = scratch.update.first(stride);
         update.fill(0.0);

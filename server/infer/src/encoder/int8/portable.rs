@@ -37,7 +37,7 @@ impl Matrix {
             for (((x, sum), scale), bias) in row.iter_mut().zip(&outputs.sums).zip(&outputs.scales).zip(&outputs.biases)
             {
                 let product = x.to_bits().cast_signed() as f32;
-                *x = (product * step.scale + sum * step.offset) * scale + bias;
+                *x = (product * step.scale + sum * step.offset()) * scale + bias;
             }
         }
     }

@@ -6,6 +6,7 @@ use rten_simd::{Isa, SimdOp};
 use super::PANEL;
 use super::balance::Balance;
 use super::buffer::Buffer;
+use super::linear::Kernel;
 use crate::encoder::architecture::Activation;
 
 /// Beyond this, GELU is zero or the identity.
@@ -17,8 +18,8 @@ const GELU_POLYNOMIAL: [f32; 7] =
     [2.2588262e-8, -1.5888293e-6, 4.7763915e-5, -8.121877e-4, 8.763693e-3, -6.455443e-2, 0.3978703];
 
 /// Rows of bytes, and how to read each.
-#[derive(Default)]
 pub(super) struct Quantised {
+    kernel: Kernel,
     bytes: Buffer<u8>,
     /// The row being rounded.
     row: Buffer<f32>,
@@ -26,14 +27,25 @@ pub(super) struct Quantised {
     steps: Vec<Step>,
 }
 
-/// A byte stands for `byte * scale + offset`. Zero is always among the values that it can stand for.
+/// A byte stands for `(byte - zero) * scale`, where `zero` is a byte too.
 #[derive(Clone, Copy)]
 pub(super) struct Step {
     pub scale: f32,
-    pub offset: f32,
+    pub zero: f32,
+}
+
+impl Step {
+    /// What the byte 0 stands for.
+    pub fn offset(self) -> f32 {
+        -self.zero * self.scale
+    }
 }
 
 impl Quantised {
+    pub fn new(kernel: Kernel) -> Self {
+        Self { kernel, bytes: Buffer::default(), row: Buffer::default(), stride: 0, steps: Vec::new() }
+    }
+
     /// Replaces the contents.
     pub fn fill(&mut self, rows: &[f32], activation: Option<Activation>, balance: &Balance) {
         self.stride = balance.factors().len();
@@ -85,9 +97,9 @@ impl SimdOp for Fill<'_> {
                 most = ops.max(most, ops.max(ops.max(x[0], x[1]), ops.max(x[2], x[3])));
             }
             let (below, above) = (largest(isa, ops.neg(least)), largest(isa, most));
-            let scale = ((below + above) / 255.0).max(f32::MIN_POSITIVE);
+            let scale = ((below + above) / 255.0).max(self.target.kernel.least_input_step(row)).max(f32::MIN_POSITIVE);
             let zero = (below / scale).round_ties_even();
-            self.target.steps.push(Step { scale, offset: -zero * scale });
+            self.target.steps.push(Step { scale, zero });
 
             let (inverse, zero) = (ops.splat(scale.recip()), ops.splat(zero));
             for (numbers, bytes) in row.chunks_exact(4 * lanes).zip(bytes.chunks_exact_mut(4 * lanes)) {

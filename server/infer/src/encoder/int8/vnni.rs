@@ -37,7 +37,7 @@ fn tile<const ROWS: usize>(panel: &mut Panel, bytes: &[u8], steps: &[Step], resu
     panel.ahead = ahead;
 
     for (row, products) in products.into_iter().enumerate() {
-        let (scale, offset) = (_mm512_set1_ps(steps[row].scale), _mm512_set1_ps(steps[row].offset));
+        let (scale, offset) = (_mm512_set1_ps(steps[row].scale), _mm512_set1_ps(steps[row].offset()));
         for (vector, product) in products.into_iter().enumerate() {
             let first = vector * LANES;
             // SAFETY: the vector ends within the panel, and each of these slices was checked to hold the panel.

@@ -24,7 +24,7 @@ pub(crate) struct Detected {
     width: usize,
     /// By their number of rows, from one.
     tiles: &'static [Tile],
-    /// Whether neighbouring products are added in 16 bits.
+    /// Whether products are added in 16 bits, as [`avx2`] describes.
     pub saturates: bool,
 }
 
@@ -38,12 +38,29 @@ impl Detected {
         let has = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
         has.then_some(Self { width: avx2::WIDTH, tiles: &avx2::TILES, saturates: true })
     }
+
+    /// The finest step that a row of weights may be rounded with, so that no sum overflows.
+    pub fn least_weight_step(self, row: &[f32]) -> f32 {
+        self.longest_half(row) / avx2::WEIGHTS_LENGTH
+    }
+
+    /// The same for a row of inputs.
+    pub fn least_input_step(self, row: &[f32]) -> f32 {
+        self.longest_half(row) / avx2::INPUTS_LENGTH
+    }
+
+    fn longest_half(self, row: &[f32]) -> f32 {
+        // SAFETY: only AVX2's proof saturates.
+        if self.saturates { unsafe { avx2::longest_half(row) } } else { 0.0 }
+    }
 }
 
 /// Laid out by panel, then by group of inputs, then by output.
 pub(super) struct Matrix {
     cpu: Detected,
     packed: Buffer<i8>,
+    /// Empty unless the kernel saturates.
+    lane_sums: Vec<i16>,
     depth: usize,
     count: usize,
 }
@@ -51,6 +68,7 @@ pub(super) struct Matrix {
 /// One panel's share of a product.
 pub(super) struct Panel<'a> {
     pub weights: &'a [i8],
+    pub lane_sums: &'a [i16],
     pub sums: &'a [f32],
     pub scales: &'a [f32],
     pub biases: &'a [f32],
@@ -72,7 +90,8 @@ impl Matrix {
                 }
             }
         }
-        Self { cpu, packed, depth, count: weights.len() / depth }
+        let lane_sums = if cpu.saturates { avx2::lane_sums(packed.first(weights.len())).collect() } else { Vec::new() };
+        Self { cpu, packed, lane_sums, depth, count: weights.len() / depth }
     }
 
     pub fn multiply(&self, input: &Quantised, outputs: &Outputs, result: &mut [f32]) {
@@ -82,6 +101,7 @@ impl Matrix {
             let weights = &self.packed.all()[first * depth..][..width * depth];
             let mut panel = Panel {
                 weights,
+                lane_sums: self.lane_sums.get(2 * first * depth / avx2::RUN..).unwrap_or_default(),
                 sums: &outputs.sums[first..],
                 scales: &outputs.scales[first..],
                 biases: &outputs.biases[first..],
