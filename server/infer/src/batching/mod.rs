@@ -1,11 +1,14 @@
 //! Shares the cores among the calls of all models.
 //!
-//! There is no pool of workers. A call tokenises a slice of its texts on its own thread, and hands it to the `queue`,
+//! A call tokenises a slice of its texts on its own thread, and hands it to the `queue`,
 //! where it either runs there and then or joins another thread's batch. A large call starts more threads to do the
-//! same, which end with it. So a lone query changes threads never, an idle daemon runs nothing, and a huge call has
-//! only a slice for each core in the queue, ahead of a small one.
+//! same, which end with it. A batch may borrow the `cores` that are still idle. So a lone query waits for no other
+//! thread to wake, an idle daemon runs nothing, and a huge call has only a slice for each core in the queue, ahead of a
+//! small one.
 
+mod cores;
 mod queue;
+mod sleepers;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -15,6 +18,7 @@ use std::time::Duration;
 
 use recalld_core::model::ModelError;
 
+pub(crate) use self::cores::{Cores, Crew};
 use self::queue::Queue;
 use crate::tokenizer::Tokens;
 
@@ -25,7 +29,7 @@ const GPU_BUDGET: usize = 8192;
 /// A GPU runs one batch while the next has its embeddings read.
 const GPU_BATCHES: usize = 2;
 /// Less work than one of this many parts of a batch is not worth a thread.
-const MOST_SLICES: usize = 8;
+const MOST_SLICES: usize = 2;
 /// How long work waits for more urgent work before one batch of it runs regardless.
 const PATIENCE: Duration = Duration::from_millis(20);
 
@@ -34,8 +38,15 @@ pub(crate) type Outputs = Result<Vec<Vec<f32>>, ModelError>;
 
 /// What runs a batch.
 pub(crate) trait Model: Send + Sync {
-    /// Calls `give_way` between steps. It blocks while more urgent work needs the core.
-    fn forward(&self, batch: &[&Tokens], give_way: &dyn Fn()) -> Outputs;
+    fn forward(&self, batch: &[&Tokens], pace: Pace) -> Outputs;
+}
+
+/// How a running batch shares the machine.
+#[derive(Clone, Copy)]
+pub(crate) struct Pace<'a> {
+    /// To be called between steps. It blocks while more urgent work needs the core.
+    pub give_way: &'a dyn Fn(),
+    pub cores: &'a Cores,
 }
 
 /// Most urgent first.
@@ -51,6 +62,7 @@ const PRIORITIES: usize = Priority::Bulk as usize + 1;
 
 pub(crate) struct Batcher {
     threads: usize,
+    cores: Cores,
     queue: Queue,
     /// The threads started by calls of each priority, and still at work.
     extra_threads: [AtomicUsize; PRIORITIES],
@@ -80,7 +92,8 @@ impl Call<'_> {
 
 impl Batcher {
     pub fn new(threads: usize) -> Self {
-        Self { threads, queue: Queue::new(threads, BUDGET, PATIENCE), extra_threads: Default::default() }
+        let (cores, queue) = (Cores::new(threads), Queue::new(threads, BUDGET, PATIENCE));
+        Self { threads, cores, queue, extra_threads: Default::default() }
     }
 
     /// The threads only tokenise, and wait for the GPU.
@@ -107,6 +120,7 @@ impl Batcher {
         let extra_threads = &self.extra_threads[priority as usize];
         let take_core = |taken| (taken + 1 < self.threads).then_some(taken + 1);
 
+        let _claim = self.cores.claim();
         let mut outputs = thread::scope(|scope| {
             let mut started = Vec::new();
             // Asked before each slice, so that a long call takes up the cores that other calls leave.
@@ -114,7 +128,7 @@ impl Batcher {
                 while started.len() + 1 < call.texts_left().min(call.tokens_left() / self.smallest_slice())
                     && extra_threads.fetch_update(Relaxed, Relaxed, take_core).is_ok()
                 {
-                    let (call, core) = (&call, ExtraThread(extra_threads));
+                    let (call, core) = (&call, (ExtraThread(extra_threads), self.cores.claim()));
                     let work = move || {
                         let _core = core;
                         self.work(call, &mut || ())
@@ -160,7 +174,7 @@ impl Batcher {
         if slice.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(indexes.into_iter().zip(self.queue.run(call.model, call.priority, slice)?).collect())
+        Ok(indexes.into_iter().zip(self.queue.run(call.model, call.priority, slice, &self.cores)?).collect())
     }
 }
 

@@ -13,7 +13,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use recalld_core::model::ModelError;
 
-use super::{Model, Outputs, PRIORITIES, Priority};
+use super::{Cores, Model, Outputs, PRIORITIES, Pace, Priority};
 use crate::tokenizer::Tokens;
 
 pub(super) struct Queue {
@@ -59,7 +59,7 @@ impl Queue {
     }
 
     /// Blocks until the inputs have been run, on this thread or another.
-    pub fn run(&self, model: &Arc<dyn Model>, priority: Priority, inputs: Vec<Tokens>) -> Outputs {
+    pub fn run(&self, model: &Arc<dyn Model>, priority: Priority, inputs: Vec<Tokens>, cores: &Cores) -> Outputs {
         let (priority, own) = (priority as usize, inputs.len());
         let (wake, woken) = sync_channel(1);
         let mut state = self.state.lock();
@@ -71,7 +71,7 @@ impl Queue {
 
         let core = Core { queue: self, priority, overdue: Cell::new(overdue) };
         let inputs: Vec<&Tokens> = batch.iter().flat_map(Waiter::inputs).collect();
-        let mut outputs = model.forward(&inputs, &|| core.give_way());
+        let mut outputs = model.forward(&inputs, Pace { give_way: &|| core.give_way(), cores });
         drop(core);
         for other in &batch[1..] {
             let share = outputs.as_mut().map(|all| all.drain(own..own + other.inputs().len()).collect());

@@ -27,14 +27,14 @@ enum Order {
 
 impl Model for Puppet {
     /// The batch ends when the test drops it.
-    fn forward(&self, batch: &[&Tokens], give_way: &dyn Fn()) -> Outputs {
+    fn forward(&self, batch: &[&Tokens], pace: Pace) -> Outputs {
         let (orders, received) = channel();
         let labels: Vec<u32> = batch.iter().map(|tokens| tokens.ids[0]).collect();
         self.0.send(Batch { labels: labels.clone(), thread: thread::current().id(), orders }).unwrap();
         for order in received {
             match order {
                 Order::Step(done) => {
-                    give_way();
+                    (pace.give_way)();
                     done.send(()).unwrap();
                 }
                 Order::Fail => return Err(ModelError("failed".into())),

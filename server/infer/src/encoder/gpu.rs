@@ -10,6 +10,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::reference::ReferenceLayers;
 use super::{Layers, Packed};
+use crate::batching::Pace;
 
 #[derive(Debug)]
 pub(crate) struct Gpu {
@@ -45,9 +46,9 @@ impl GpuLayers {
 
 impl Layers for GpuLayers {
     /// It never gives way: kernels are queued far ahead of the GPU, and cannot be taken back.
-    fn run(&self, batch: &Packed, first_only: bool, _: &dyn Fn()) -> Result<Vec<f32>> {
+    fn run(&self, batch: &Packed, first_only: bool, Pace { cores, .. }: Pace) -> Result<Vec<f32>> {
         let layers = self.layers.as_ref().expect("it is not being dropped");
-        self.gpu.worker.install(|| layers.run(batch, first_only, &|| ()))
+        self.gpu.worker.install(|| layers.run(batch, first_only, Pace { give_way: &|| (), cores }))
     }
 }
 

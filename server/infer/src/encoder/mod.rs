@@ -28,7 +28,7 @@ pub(crate) use self::pooling::Pooling;
 use self::reference::ReferenceLayers;
 use self::tuning::Tuning;
 use self::weights::Weights;
-use crate::batching::{Model, Outputs};
+use crate::batching::{Model, Outputs, Pace};
 use crate::error::LoadError;
 use crate::recipe::{EmbedderRecipe, Transformer};
 use crate::tokenizer::{Tokenizer, Tokens};
@@ -47,7 +47,7 @@ pub(crate) enum Backend {
 /// The embeddings' normalisation and the transformer layers.
 trait Layers: Send + Sync {
     /// Gives a row for each token or, with `first_only`, for the first token of each input.
-    fn run(&self, batch: &Packed, first_only: bool, give_way: &dyn Fn()) -> candle_core::Result<Vec<f32>>;
+    fn run(&self, batch: &Packed, first_only: bool, pace: Pace) -> candle_core::Result<Vec<f32>>;
 }
 
 pub(crate) struct Encoder {
@@ -162,10 +162,10 @@ impl Encoder {
         self.head.last().map_or(self.pooling.dimensions(self.width), |dense| dense.bias.len())
     }
 
-    fn encode(&self, batch: &[&Tokens], give_way: &dyn Fn()) -> candle_core::Result<Vec<Vec<f32>>> {
+    fn encode(&self, batch: &[&Tokens], pace: Pace) -> candle_core::Result<Vec<Vec<f32>>> {
         let packed = self.embeddings.pack(batch)?;
         let first_only = self.pooling.reads_first_only();
-        let rows = self.layers.run(&packed, first_only, give_way)?;
+        let rows = self.layers.run(&packed, first_only, pace)?;
         let pooled = batch.iter().zip(packed.spans).enumerate().map(|(index, (tokens, span))| {
             let span = if first_only { index..index + 1 } else { span };
             self.pooling.pool(&rows[span.start * self.width..span.end * self.width], self.width, tokens.unpooled)
@@ -175,8 +175,8 @@ impl Encoder {
 }
 
 impl Model for Encoder {
-    fn forward(&self, batch: &[&Tokens], give_way: &dyn Fn()) -> Outputs {
-        match self.encode(batch, give_way) {
+    fn forward(&self, batch: &[&Tokens], pace: Pace) -> Outputs {
+        match self.encode(batch, pace) {
             Ok(outputs) if outputs.iter().flatten().all(|x| x.is_finite()) => Ok(outputs),
             Ok(_) => Err(ModelError("the model gave a number that is not finite".into())),
             Err(error) => Err(ModelError(format!("the encoder failed: {error}"))),

@@ -11,6 +11,7 @@ use super::architecture::Activation;
 use super::padding::Padding;
 use super::weights::{LayerWeights, Norm, Weights};
 use super::{Architecture, Layers, Packed};
+use crate::batching::Pace;
 use crate::error::LoadError;
 
 pub(super) struct ReferenceLayers {
@@ -64,10 +65,10 @@ impl ReferenceLayers {
 }
 
 impl Layers for ReferenceLayers {
-    fn run(&self, batch: &Packed, first_only: bool, give_way: &dyn Fn()) -> Result<Vec<f32>> {
+    fn run(&self, batch: &Packed, first_only: bool, pace: Pace) -> Result<Vec<f32>> {
         let mut pass = Pass::begin_in(self.dtype, &self.architecture, batch, &self.input_norm)?;
         for layer in &self.layers {
-            give_way();
+            (pace.give_way)();
             pass.step(layer)?;
         }
         if first_only {
