@@ -30,7 +30,9 @@ def cpu_seconds(pid: int) -> float:
 
 def request(query: str) -> bytes:
     body = json.dumps({"scope": {"user_id": USER}, "query": query}).encode()
-    head = b"POST /v1/recall HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n"
+    head = (
+        b"POST /v1/recall HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n"
+    )
     return head % len(body) + body
 
 

@@ -28,6 +28,7 @@ mod landing;
 mod ledger;
 mod overview;
 mod phrases;
+mod queries;
 mod recall;
 mod record;
 mod refine;
@@ -78,6 +79,7 @@ pub struct Engine {
     fitted: Arc<Fitted>,
     clock: Arc<dyn Clock>,
     cache: cache::Cache,
+    queries: queries::Queries,
     watchers: watch::Watchers,
     forget_log: Option<Arc<ForgetLog>>,
     has_llm: bool,
@@ -99,6 +101,7 @@ impl Engine {
             fitted,
             clock,
             cache: cache::Cache::new(cache_bytes),
+            queries: Default::default(),
             watchers: Default::default(),
             forget_log: None,
             has_llm: false,

@@ -30,6 +30,7 @@ pub(super) fn start(engine: Arc<Engine>, upkeep_hours: u32, backups: BackupFlags
         backups.run_if_due(&engine, go_on);
         while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
             engine.save_usage();
+            engine.sweep_queries();
             if upkeep_hours > 0 && SystemTime::now() >= due {
                 due = SystemTime::now() + Duration::from_hours(upkeep_hours.into());
                 match engine.upkeep_all(go_on) {

@@ -39,6 +39,9 @@ impl Engine {
     /// Erases for good, or in a dry run says what would be erased. Only a dry run's report holds any text.
     pub fn forget(&self, scope: &Scope, target: &Target, dry_run: bool) -> Result<Vec<Change>> {
         target::check(&scope.place, target)?;
+        if !dry_run {
+            self.queries.forget(&scope.owner.tenant);
+        }
         let forget = |draft: &mut Draft| -> Result<Vec<Change>> {
             let named = target::named(draft.held, &scope.place, target)?;
             draft.purge = matches!(target, Target::Entire(Level::User));

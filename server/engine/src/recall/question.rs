@@ -6,7 +6,6 @@ use recalld_core::{
     id::ItemId,
     invalid::Invalid,
     message::{Message, Role},
-    model::Side,
     rank::{Inquiry, Wording, leans_on_context},
     settings::Strength,
     text::{excerpt, is_question},
@@ -38,7 +37,7 @@ impl Engine {
             let (query, own_turns) = filled_out(held, request, self.clock.now())?;
             Ok((Wording::new(&query, today, held.speakers()), today, held.account.settings.strength, own_turns))
         })?;
-        let vector = self.models.embedder.embed(Side::Query, &[&wording.for_model])?.remove(0);
+        let vector = self.query_vector(&request.scope.owner.tenant, &wording.for_model)?;
         let direction = Direction::new(&self.fitted.calibration.centre(&vector));
         Ok(Question {
             inquiry: Inquiry::new(wording, &vector, &self.fitted.topics),

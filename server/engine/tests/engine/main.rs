@@ -15,6 +15,7 @@ mod llm_proposals;
 mod llm_queue;
 mod outdated_echoes;
 mod overview;
+mod queries;
 mod ranking;
 mod recall;
 mod reconciliation;
