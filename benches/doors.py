@@ -18,12 +18,11 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from recalld import Client
 from rig import ROOT, USER, Daemon, Latency, Texts, arguments, post, seconds_each, serving
 
-from recalld import Client
-
 LARGE_BYTES = 2000
-MCP_OPENING = [
+MCP_OPENING: list[dict[str, object]] = [
     {
         "id": 0,
         "method": "initialize",
@@ -79,7 +78,9 @@ def doors(daemon: Daemon, binary: Path) -> Iterator[dict[str, Door]]:
 
         def run(*words: str, given: str) -> None:
             environment = os.environ | {"XDG_STATE_HOME": home}
-            done = subprocess.run([binary, *words, *flags], input=given.encode(), capture_output=True, env=environment)
+            done = subprocess.run(
+                [binary, *words, *flags], check=False, input=given.encode(), capture_output=True, env=environment
+            )
             if done.returncode or (words[0] == "hook" and done.stderr):
                 raise RuntimeError(done.stderr)
 

@@ -38,7 +38,7 @@ def request(query: str) -> bytes:
 
 def read_answer(caller: socket.socket) -> None:
     answer = caller.recv(1 << 16)
-    head = re.match(rb"HTTP/1.1 200 .*?content-length: (\d+).*?\r\n\r\n", answer, re.S)
+    head = re.match(rb"HTTP/1.1 200 .*?content-length: (\d+).*?\r\n\r\n", answer, re.DOTALL)
     if not head:
         raise RuntimeError(answer)
     if missing := head.end() + int(head[1]) - len(answer):

@@ -19,9 +19,8 @@ from statistics import median
 from typing import NamedTuple
 
 import peers
-from rig import USER, Latency, Session, Texts, arguments, resident_mib, seconds_each, serving
-
 from recalld import Client
+from rig import USER, Latency, Session, Texts, arguments, resident_mib, seconds_each, serving
 
 OURS = "recalld"
 PEERS: dict[str, Callable[[str], peers.Memory]] = {

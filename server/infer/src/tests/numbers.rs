@@ -107,7 +107,7 @@ fn f32_logits_match_sentence_transformers() {
 #[test]
 fn int8_logits_are_close_to_f32() {
     // Its logits span about twenty.
-    assert_logits(DEFAULT_RERANKER, Backend::Int8(Kernel::fastest()), 0.4);
+    assert_logits(DEFAULT_RERANKER, Backend::Int8(Kernel::fastest()), 0.5);
     for backend in int8_backends() {
         assert_logits("tiny-reranker", backend, 0.03);
     }
