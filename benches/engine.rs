@@ -23,6 +23,9 @@ use tracing_subscriber::{Layer, layer::Context, prelude::*};
 struct Input {
     /// Another model than the default is timed on the encoder alone.
     model: Option<String>,
+    /// On a GPU, and else on the CPU.
+    #[serde(default)]
+    cuda: bool,
     messages: Vec<(String, Option<String>, String)>,
     queries: Vec<String>,
 }
@@ -91,7 +94,8 @@ fn case(input: &Input, user: String, role: &str) -> Case {
 fn main() -> anyhow::Result<()> {
     let input: Input = serde_json::from_reader(std::io::stdin().lock())?;
     let embedder = input.model.clone().unwrap_or(recalld_infer::DEFAULT_EMBEDDER.into());
-    let models = recalld_infer::load(&recalld_infer::Options { embedder, ..Default::default() })?;
+    let device = if input.cuda { recalld_infer::Device::Cuda } else { recalld_infer::Device::Cpu };
+    let models = recalld_infer::load(&recalld_infer::Options { embedder, device, ..Default::default() })?;
     let texts: Vec<&str> = input.messages.iter().map(|(.., text)| text.as_str()).collect();
     models.embedder.embed(Side::Passage, &texts[..texts.len().min(32)])?;
     let one_query = input.queries.iter().map(|query| seconds(|| models.embedder.embed(Side::Query, &[query])));

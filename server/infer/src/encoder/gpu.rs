@@ -1,7 +1,7 @@
 //! The `reference` layers on an NVIDIA GPU, where one thread does all that touches the device.
 //!
-//! candle launches on the calling thread's own CUDA stream and shares one cuBLAS handle, and cudarc frees memory without
-//! making its context current. So tensors are made, used and dropped on that thread alone.
+//! candle launches on the calling thread's own CUDA stream and shares one cuBLAS handle, and cudarc frees memory
+//! without making its context current. So tensors are made, used and dropped on that thread alone.
 
 use std::sync::LazyLock;
 

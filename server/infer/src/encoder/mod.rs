@@ -2,7 +2,8 @@
 //!
 //! A batch is packed, one row for each token and no padding. `embeddings` makes the rows, the layers transform them
 //! in `int8` or in candle's `reference`, which a `gpu` runs too. `pooling` reduces each input to one row, and dense
-//! layers may follow. In `int8`, no number depends on what else is in the batch; in `reference`, only its rounding does.
+//! layers may follow. In `int8`, no number depends on what else is in the batch; in `reference`, only its rounding
+//! does.
 
 mod architecture;
 mod embeddings;

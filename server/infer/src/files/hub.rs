@@ -96,8 +96,8 @@ impl Download {
         Ok(Some(path))
     }
 
-    /// hf-hub first asks for the file's headers, through a client of its own that cannot be given a timeout. It holds no
-    /// lock until they come, so a thread that waits for them can be left behind.
+    /// hf-hub first asks for the file's headers, through a client of its own that cannot be given a timeout. It holds
+    /// no lock until they come, so a thread that waits for them can be left behind.
     fn request(&self, file: &str, progress: &Arc<FileProgress>) -> Result<Result<PathBuf, HFError>, LoadError> {
         let (repository, revision, file) = (self.repository.clone(), self.revision.clone(), file.to_owned());
         let (handler, (done, outcome)) = (Progress::from(progress.clone()), channel());
