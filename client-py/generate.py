@@ -44,6 +44,7 @@ CALLS = {
     "GetContext": Call("query", reads=True),
     "RecallStream": Call(),
     "CheckReply": Call("reply", reads=True),
+    "Mask": Call("texts", reads=True),
     "Diagnose": Call("query", reads=True),
     "Update": Call("id content"),
     "Confirm": Call("id yes"),

@@ -26,6 +26,8 @@ def test_refused_batches_are_named_and_the_rest_stored(memory, user):
     assert {n: type(why) for n, why in partly.value.refused.items()} == dict.fromkeys(
         [1, 2], recalld.InvalidArgumentError
     )
+    why = partly.value.refused[1]
+    assert (why.reason, why.field) == ("ERROR_REASON_INVALID_FIELD", "messages[0].role")
     assert [it.message_id for it in memory.list_messages(user_id=user)] == ["0", "3"]
 
 

@@ -63,7 +63,20 @@ def test_random_operations_give_what_langgraphs_own_store_gives(store):
         assert store.list_namespaces(**options) == model.list_namespaces(**options)
 
 
-def test_a_value_comes_back_exactly(store):
+def test_credentials_are_masked_at_any_depth_and_the_rest_is_left_alone(store, client, user):
+    token, rest = "ghp_" + "a1B2" * 9, {"n": 7, "ok": True, "none": None, "text": "I keep bees.", "list": [1.5, "a"]}
+    store.put(
+        ("a",), "k", rest | {"login": {"password": "hunter2!x9Q"}, "cards": [4111111111111111], "note": f"Use {token}."}
+    )
+    value = store.get(("a",), "k").value
+    assert {key: value[key] for key in rest} == rest
+    assert value["login"]["password"].startswith("[masked: ") and value["cards"][0].startswith("[masked: ")
+    assert value["note"] == "Use [masked: GitHub token]."
+    assert not any("hunter2" in message.content for message in client.list_messages(user_id=user))
+
+
+def test_a_value_comes_back_exactly_with_masking_off(client, user):
+    store = RecalldStore(client, user_id=user, mask_credentials=False)
     value = {
         "password": "hunter2hunter2",
         "card": 4111111111111111,

@@ -21,9 +21,9 @@ class Relay(grpc.GenericRpcHandler):
         def handle(request, context):
             self.calls += 1
             fault = self.faults.pop(0) if self.faults else None
-            if fault == "overloaded":
+            if fault in ("overloaded", "store_full"):
                 status = status_pb2.Status()
-                status.details.add().Pack(error_details_pb2.ErrorInfo(reason="ERROR_REASON_OVERLOADED"))
+                status.details.add().Pack(error_details_pb2.ErrorInfo(reason=f"ERROR_REASON_{fault.upper()}"))
                 context.set_trailing_metadata([("grpc-status-details-bin", status.SerializeToString())])
                 context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "retry soon")
             if fault == "silent":
@@ -81,6 +81,13 @@ def test_a_write_that_was_shed_is_sent_again(connect, relay, user):
     relay.faults = ["overloaded"]
     with pytest.raises(recalld.OverloadedError):
         connect(relay.address, retries=0).upkeep(user_id=user)
+
+
+def test_a_full_disk_has_an_error_of_its_own_and_is_not_tried_again(connect, relay, user):
+    relay.faults = ["store_full"]
+    with pytest.raises(recalld.StoreFullError) as full:
+        connect(relay.address).upkeep(user_id=user)
+    assert relay.calls == 1 and not isinstance(full.value, recalld.OverloadedError)
 
 
 def test_a_refusal_does_not_hide_an_earlier_try_that_landed(connect, relay, user):

@@ -6,6 +6,8 @@ import { open, rename, rm } from "node:fs/promises";
 import { type ServiceError, status } from "@grpc/grpc-js";
 
 import { asBuffer, cancel, type Connection, pathOf } from "./connection.js";
+import { RecalldError } from "./errors.js";
+import type { BackupResponse } from "./gen/recalld/v1/backup.js";
 import { MemoryServiceDefinition } from "./gen/recalld/v1/service.js";
 
 const method = MemoryServiceDefinition.methods.backup;
@@ -20,17 +22,24 @@ export async function backup(
   const file = await open(partial, "wx", 0o600);
   try {
     let size = 0;
+    let missing = 0;
     try {
       for await (const part of parts(connection, deadline, signal)) {
-        await file.appendFile(part);
-        size += part.length;
+        await file.appendFile(part.data);
+        size += part.data.length;
+        missing += part.missingRecords;
       }
       await file.sync();
     } finally {
       await file.close();
     }
-    await rename(partial, path);
-    return size;
+    // It must not replace a backup that may have what it lacks.
+    await rename(partial, missing > 0 ? `${path}.incomplete` : path);
+    if (missing === 0) return size;
+    const problem = `the backup lacks ${missing} of the store's records, which are damaged`;
+    throw new RecalldError("DATA_LOSS", `${problem}; it is saved as ${path}.incomplete`, {
+      reason: "ERROR_REASON_STORE_DAMAGED",
+    });
   } finally {
     await rm(partial, { force: true });
   }
@@ -43,7 +52,7 @@ async function* parts(connection: Connection, deadline: number, signal: AbortSig
     stopped = { reason };
     cancel(call);
   });
-  const decode = (bytes: Buffer) => method.responseType.decode(bytes).data;
+  const decode = (bytes: Buffer) => method.responseType.decode(bytes);
   const request = new Uint8Array();
   const call = channel.makeServerStreamRequest(pathOf(method), asBuffer, decode, request, connection.headers, {
     deadline,
@@ -51,7 +60,7 @@ async function* parts(connection: Connection, deadline: number, signal: AbortSig
   // Cancelling gives one more error, when nothing else listens.
   call.on("error", () => undefined);
   try {
-    yield* call as AsyncIterable<Uint8Array>;
+    yield* call as AsyncIterable<BackupResponse>;
   } catch (error) {
     if (stopped) throw stopped.reason;
     const failure = error as ServiceError;

@@ -13,7 +13,7 @@ import {
   type IngestRequest,
   type IngestResponse,
 } from "./gen/recalld/v1/ingest.js";
-import { MemoryServiceDefinition } from "./gen/recalld/v1/service.js";
+import { type ErrorReason, MemoryServiceDefinition } from "./gen/recalld/v1/service.js";
 import { isObject, recognisable } from "./messages.js";
 import { type CallOptions, encode, type Fields, shaped } from "./request.js";
 import { Attempts, defaultTimeout } from "./retry.js";
@@ -112,10 +112,11 @@ function prepared(request: BulkRequest): Sent | RecalldError {
 function outcomeOf(response: BulkIngestResponse | undefined): BulkOutcome | undefined {
   if (response?.ingested) return { ingested: response.ingested };
   if (!response) return undefined;
-  const refused = errorOf(
-    response.refused?.code ?? -1,
-    response.refused?.message ?? "the outcome is of an unknown kind",
-  );
+  const { code = -1, message = "the outcome is of an unknown kind", reason, field } = response.refused ?? {};
+  const refused = errorOf(code, message, {
+    reason: reason ? (reason as ErrorReason) : undefined,
+    field: field === "" ? undefined : field,
+  });
   refused.mayHaveWritten = refused.code === "UNAVAILABLE";
   return { refused };
 }

@@ -115,6 +115,11 @@ export class Client {
     return this.#call(calls.checkReply, "read", { ...options, reply });
   }
 
+  /** Masks the credentials in texts, for what `ingest` does not mask, such as metadata. */
+  mask(texts: string[], options: CallOptions = {}): Promise<wire.MaskResponse> {
+    return this.#call(calls.mask, "read", { ...options, texts });
+  }
+
   /** Says why a recall gave what it did. */
   diagnose(query: string, options: Options<wire.DiagnoseRequest, "query">): Promise<wire.DiagnoseResponse> {
     return this.#call(calls.diagnose, "read", { ...options, query });

@@ -44,8 +44,10 @@ export class StaleRevisionError extends RecalldError {}
 export class UnauthenticatedError extends RecalldError {}
 /** The API key lacks a right, or the daemon does not serve this host name. */
 export class PermissionDeniedError extends RecalldError {}
-/** The daemon had too much under way, or a full disk, and did nothing. */
+/** The daemon had too much under way, and did nothing. */
 export class OverloadedError extends RecalldError {}
+/** The daemon's disk is full, and nothing was written. Reads and `forget` go on. */
+export class StoreFullError extends RecalldError {}
 /** The time ran out. */
 export class DeadlineExceededError extends RecalldError {}
 /** The daemon, its disk or a model is out of service. */
@@ -74,7 +76,8 @@ export function invalid(field: string, problem: string): InvalidArgumentError {
 
 export function errorOf(number: number, message: string, details?: Details): RecalldError {
   const code = (status[number] ?? "UNKNOWN") as Code;
-  return new (CLASSES[code] ?? RecalldError)(code, message, details);
+  const kind = details?.reason === "ERROR_REASON_STORE_FULL" ? StoreFullError : (CLASSES[code] ?? RecalldError);
+  return new kind(code, message, details);
 }
 
 /** What the `google.rpc.ErrorInfo` in a failed call's trailers says. */

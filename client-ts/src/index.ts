@@ -11,6 +11,7 @@ export {
   PermissionDeniedError,
   RecalldError,
   StaleRevisionError,
+  StoreFullError,
   UnauthenticatedError,
   UnavailableError,
 } from "./errors.js";

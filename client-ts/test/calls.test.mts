@@ -202,3 +202,14 @@ test("a background ingest can be waited for", async () => {
   assert.match((await client.recall("What do I keep?", ana)).context, /bees/);
   assert.equal((await client.refine(ana)).pending?.turns, 0);
 });
+
+test("a refusal in a bulk ingest has its reason and its field", async () => {
+  const [outcome] = await all(client.bulkIngest([{ ...newUser(), messages: [{ role: "narrator", content: "Hi." }] }]));
+  const { reason, field } = outcome?.refused ?? {};
+  assert.deepEqual([reason, field], ["ERROR_REASON_INVALID_FIELD", "messages[0].role"]);
+});
+
+test("mask takes out credentials and nothing else", async () => {
+  const { texts } = await client.mask([`Use ghp_${"a1B2".repeat(9)}.`, "Hi."]);
+  assert.deepEqual(texts, ["Use [masked: GitHub token].", "Hi."]);
+});

@@ -12,17 +12,20 @@ import { Client } from "recalld";
 import { address } from "./daemon.mjs";
 
 /** With "lose the reply", the daemon has done the work. With the others, it never hears of the call. */
-type Fault = "lose the reply" | "overloaded" | "hang";
+type Fault = "lose the reply" | "overloaded" | "store_full" | "hang";
 
 const field = (number: number, value: string | Uint8Array) =>
   new BinaryWriter().tag(number, WireType.LengthDelimited).bytes(Buffer.from(value)).finish();
-const info = Buffer.concat([field(1, "ERROR_REASON_OVERLOADED"), field(2, "recalld")]);
-const details = field(3, Buffer.concat([field(1, "type.googleapis.com/google.rpc.ErrorInfo"), field(2, info)]));
-const OVERLOADED = {
-  "content-type": "application/grpc",
-  "grpc-status": status.RESOURCE_EXHAUSTED,
-  "grpc-status-details-bin": Buffer.from(details).toString("base64"),
-};
+
+function exhausted(reason: string) {
+  const info = Buffer.concat([field(1, `ERROR_REASON_${reason.toUpperCase()}`), field(2, "recalld")]);
+  const details = field(3, Buffer.concat([field(1, "type.googleapis.com/google.rpc.ErrorInfo"), field(2, info)]));
+  return {
+    "content-type": "application/grpc",
+    "grpc-status": status.RESOURCE_EXHAUSTED,
+    "grpc-status-details-bin": Buffer.from(details).toString("base64"),
+  };
+}
 
 export async function relay(t: TestContext, ...faults: Fault[]) {
   const upstream = connect(`http://${address}`);
@@ -37,8 +40,8 @@ export async function relay(t: TestContext, ...faults: Fault[]) {
     const fault = call && faults.shift();
     stream.on("error", () => undefined);
     if (fault === "hang") return void server.emit("hanging");
-    if (fault === "overloaded") {
-      stream.respond(OVERLOADED, { endStream: true });
+    if (fault === "overloaded" || fault === "store_full") {
+      stream.respond(exhausted(fault), { endStream: true });
       return;
     }
     const forwarded = stream.pipe(upstream.request(headers)).on("error", cut);

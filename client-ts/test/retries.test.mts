@@ -152,3 +152,9 @@ test("a bulk ingest that gets no answer times out", async (t) => {
   const stuck = await relay(t, "hang");
   await assert.rejects(all(stuck.client.bulkIngest([newUser()], { timeoutMs: 50 })), DeadlineExceededError);
 });
+
+test("a full disk has an error of its own, and is not tried again", async (t) => {
+  const { client, calls } = await relay(t, "store_full");
+  await assert.rejects(client.upkeep(newUser()), { name: "StoreFullError", mayHaveWritten: false });
+  assert.deepEqual(calls, ["Upkeep"]);
+});

@@ -55,6 +55,7 @@ fn table(id: &Value) -> Vec<(&'static str, Needs, Value)> {
         ("get_context", Reveals, asking(json!({"query": QUESTION}))),
         ("diagnose", Reveals, asking(json!({"query": QUESTION}))),
         ("check_reply", Read, asking(json!({"reply": "As you told me, your tortoise is called Shelly."}))),
+        ("mask", Read, json!({"texts": ["Hello."]})),
         ("get", Reveals, asking(json!({"id": id}))),
         ("history", Reveals, asking(json!({"id": id}))),
         ("list", Reveals, ana.clone()),

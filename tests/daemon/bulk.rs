@@ -36,7 +36,9 @@ async fn requests_are_stored_and_answered_in_order_around_those_refused() {
     for (n, code, field) in [(5, 3, "messages[0].role"), (7, 6, "messages[0].id"), (9, 3, "scope.user_id")] {
         assert_eq!(responses[n]["refused"]["code"], code);
         assert!(responses[n]["refused"]["message"].as_str().unwrap().starts_with(field));
+        assert_eq!(responses[n]["refused"]["field"], field);
     }
+    assert_eq!(responses[7]["refused"]["reason"], "ERROR_REASON_MESSAGE_ID_TAKEN");
     let kept = || (0..12).filter(|n| ![5, 7, 9].contains(n));
     kept().for_each(|n| assert_eq!(responses[n]["ingested"]["changes"][0]["message_id"], n.to_string()));
     assert_eq!(column(&daemon.messages(&scope), "message_id"), ids(kept()));

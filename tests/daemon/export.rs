@@ -159,3 +159,33 @@ fn a_key_that_may_only_read_is_given_no_digests() {
         assert_eq!([records[0]["header"]["digests_omitted"] == true, records[2]["digests"].is_null()], [keys == 0; 2]);
     }
 }
+
+#[test]
+fn a_summary_and_a_profile_go_in_and_out_as_lines_and_as_markdown() {
+    let (user, copy) = (Mover::new(), Mover::new());
+    user.daemon
+        .say(&with(&user.scope(), json!({"session_id": "s1"})), json!([{"role": "user", "content": "I keep bees."}]));
+    let mut lines = records(&user.run("export", "").out());
+    let hash = format!("{:016x}", u64::from_le_bytes(blake3::hash(b"I keep bees.").as_bytes().as_chunks().0[0]));
+    let line = |kind: &str, content| {
+        let id = lines.iter().find_map(|line| line[kind]["id"].as_str());
+        json!({"content": content, "grounds": [{"id": id, "hash": hash}]})
+    };
+    let (summed, time) = (line("message", "The user *keeps* bees."), "2026-01-01T00:00:00Z");
+    let portrayed = with(&line("memory", "I am a beekeeper."), json!({"aspect": "ASPECT_BACKGROUND"}));
+    let notes = [
+        json!({"summary": {"session_id": "s1", "lines": [summed], "written_at": time}}),
+        json!({"profile": {"lines": [portrayed], "written_at": time}}),
+        json!({"summary": {"session_id": "s2", "lines": [summed], "written_at": time}}),
+        json!({"summary": {"session_id": "s1", "lines": [{"content": "It rests on nothing."}]}}),
+    ];
+    lines.splice(lines.len() - 1..lines.len() - 1, notes);
+    let ran = copy.run("import -", &String::from_iter(lines.iter().map(|line| format!("{line}\n"))));
+    assert!(ran.err.contains("another session") && ran.err.contains("grounds: is missing"), "{ran:?}");
+
+    let (export, again) = (copy.run("export", "").out(), Mover::new());
+    again.run("import -", &export).out();
+    assert_eq!(records(&again.run("export", "").out())[1..], records(&export)[1..]);
+    let markdown = again.run("export --format markdown", "").out();
+    assert!(markdown.contains("LLM\n\n- I am a beekeeper.") && markdown.contains(r"- The user \*keeps\* bees."));
+}

@@ -38,6 +38,7 @@ fn it_refuses_writes_but_starts_recalls_and_forgets_and_then_recovers() {
     assert_eq!(column(&daemon.call("recall", json!({"scope": bo, "query": "bees"}))["hits"], "content").len(), 1);
     daemon.call("forget", json!({"scope": bo, "entire": "ENTIRE_USER"}));
     assert_eq!(daemon.memories(&bo), json!([]));
+    daemon.call("forget", json!({"scope": {"user_id": "ana", "session_id": "none"}, "entire": "ENTIRE_SESSION"}));
 
     fs::remove_file(filler).unwrap();
     daemon.remember(&ana, json!({"content": "I play the oboe."}));

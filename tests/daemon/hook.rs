@@ -125,6 +125,21 @@ fn a_forked_session_stores_only_its_own_turns_and_so_undoes_no_forget() {
 }
 
 #[test]
+fn an_erased_session_stays_so_though_a_hook_that_has_lost_its_place_sends_it_again() {
+    let editor = Editor::new();
+    let (said, later) = (turn("user", "u1", "I'm allergic to peanuts."), turn("user", "u2", "Go on."));
+    editor.append("s1", &said);
+    editor.hook("Stop", "s1", json!({}));
+    editor
+        .daemon
+        .call("forget", json!({"scope": {"user_id": editor.user, "session_id": "s1"}, "entire": "ENTIRE_SESSION"}));
+    let elsewhere = Editor { home: Home::new(), ..editor };
+    elsewhere.append("s1", &(said + &later));
+    elsewhere.hook("Stop", "s1", json!({}));
+    assert_eq!(elsewhere.stored("content"), ["Go on."]);
+}
+
+#[test]
 fn each_stop_reads_on_from_the_last_and_a_replay_adds_nothing() {
     let (editor, half_written) = (Editor::new(), turn("user", "u2", "Second."));
     let (padding, path) =

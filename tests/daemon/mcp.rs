@@ -126,3 +126,10 @@ fn the_gate_judges_host_and_origin() {
         assert_eq!(daemon.mcp("", &[header], "tools/list", json!({})).0, status, "{header:?}");
     }
 }
+
+#[test]
+fn a_request_of_too_many_values_is_refused_as_at_the_json_door() {
+    let (status, refusal) =
+        Daemon::shared().mcp("?user=ana", &[], "tools/list", json!({"_meta": {"x": vec![0; 510_000]}}));
+    assert_eq!((status, &refusal["field"]), (400, &json!("body")), "{refusal}");
+}

@@ -98,7 +98,7 @@ impl Daemon {
             }
             by_name! {
                 streams: bulk_ingest, recall_stream;
-                ingest, recall, get_context, check_reply, diagnose,
+                ingest, recall, get_context, check_reply, mask, diagnose,
                 update, confirm, forget, end_session, upkeep, refine, get_pending,
                 get, history, list, list_messages, list_sessions, list_projects, list_users, get_board, get_profile,
                 review, answer_review, get_overview, get_access,

@@ -13,6 +13,7 @@ from recalld._errors import (
     PermissionDeniedError,
     RecalldError,
     StaleRevisionError,
+    StoreFullError,
     UnavailableError,
 )
 from recalld._listing import AsyncListing, Listing
@@ -40,6 +41,7 @@ __all__ = [
     "RecallStream",
     "RecalldError",
     "StaleRevisionError",
+    "StoreFullError",
     "UnavailableError",
     "Withdrawal",
 ]

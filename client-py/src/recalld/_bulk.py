@@ -45,7 +45,8 @@ class Import:
     def record(self, response: v1.BulkIngestResponse) -> None:
         position = self._under_way.popleft()
         if response.HasField("refused"):
-            self._refused[position] = _errors.of_code(_CODES[response.refused.code], response.refused.message)
+            why = response.refused
+            self._refused[position] = _errors.of_code(_CODES[why.code], why.message, why.reason, why.field)
         elif self._on_stored:
             self._on_stored(position, response.ingested)
 

@@ -45,7 +45,8 @@ class Client(Calls):
     def backup(self, path: str | os.PathLike[str], *, timeout: float | None = None) -> int:
         """Writes a backup of every tenant, for `recalld restore`, and gives its size in bytes.
 
-        The file is for its owner alone, and replaces any at `path` only once it is whole.
+        The file is for its owner alone, and replaces any at `path` only once it is whole. If it lacks damaged
+        records, it is saved with `.incomplete` after its name, and a `RecalldError` says so.
 
         Args:
             timeout: The seconds that it may take. The default is no limit.

@@ -41,7 +41,11 @@ class PermissionDeniedError(RecalldError):
 
 
 class OverloadedError(RecalldError):
-    """The daemon has too much under way, or a full disk, and did nothing."""
+    """The daemon has too much under way, and did nothing."""
+
+
+class StoreFullError(RecalldError):
+    """The daemon's disk is full, and nothing was written. Reads and `forget` go on."""
 
 
 class UnavailableError(RecalldError):
@@ -76,7 +80,8 @@ _EXPIRED_THERE = (Code.CANCELLED, "Timeout expired")
 
 
 def of_code(code: Code, message: str, reason: str = "", field: str = "") -> RecalldError:
-    return _KINDS.get(code, RecalldError)(message, code=code, reason=reason, field=field)
+    kind = StoreFullError if reason == "ERROR_REASON_STORE_FULL" else _KINDS.get(code, RecalldError)
+    return kind(message, code=code, reason=reason, field=field)
 
 
 def of_failure(failure: Any, address: str) -> RecalldError:

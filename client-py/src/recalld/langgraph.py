@@ -2,7 +2,7 @@
 
 An item is a session, named by a hash of its namespace and key. It is stored as messages, since the daemon would merge
 and replace memories. The first message's text is what a query searches. The item itself is packed into the messages'
-metadata, so that it comes back exactly as it was put.
+metadata, so that it comes back as it was put. The daemon masks no metadata, so it is asked to mask the value first.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ import hashlib
 import json
 import secrets
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timezone
 from typing import Any
 
@@ -31,16 +31,21 @@ from langgraph.store.memory import InMemoryStore
 
 from recalld import Client, NotFoundError, v1
 
-# The daemon's limits: 16 KiB of metadata, less room for the labels, and 200 hits.
-_PART, _MOST_HITS = 12_000, 200
+# The daemon's limits: 16 KiB of metadata, less room for the labels, 200 hits, and 10,000 texts.
+_PART, _MOST_HITS, _MOST_TEXTS = 12_000, 200, 10_000
 _NO_TEXT = "-"
 
 
 class RecalldStore(BaseStore):
-    """Keeps every namespace under one recalld user, which should hold nothing else."""
+    """Keeps every namespace under one recalld user, which should hold nothing else.
 
-    def __init__(self, client: Client | None = None, *, user_id: str = "langgraph") -> None:
-        self._client, self._user_id = client or Client(), user_id
+    Credentials in values are masked as in any message, unless `mask_credentials` is off.
+    """
+
+    def __init__(
+        self, client: Client | None = None, *, user_id: str = "langgraph", mask_credentials: bool = True
+    ) -> None:
+        self._client, self._user_id, self._masks = client or Client(), user_id, mask_credentials
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Runs the operations in order."""
@@ -77,6 +82,8 @@ class RecalldStore(BaseStore):
         if op.value is None:
             self._client.forget(user_id=self._user_id, session_id=session, entire=v1.ENTIRE_SESSION)
             return
+        if self._masks:
+            op = op._replace(value=self._masked(dict(op.value)))
         earlier = self._get(session)
         self._client.ingest(_packed(op, earlier), user_id=self._user_id, session_id=session)
         while messages := self._messages(session):
@@ -86,6 +93,19 @@ class RecalldStore(BaseStore):
                 if stale:
                     self._client.forget(stale, user_id=self._user_id)
                 return
+
+    def _masked(self, value: dict[str, Any]) -> Any:
+        """Each text or whole number is read after its key, which may be all that shows it to be a credential."""
+        texts = list[str]()
+        _map_leaves(value, lambda label, leaf: texts.append(f"{label}{leaf}"))
+        batches = (texts[at : at + _MOST_TEXTS] for at in range(0, len(texts), _MOST_TEXTS))
+        answers = (text for batch in batches for text in self._client.mask(batch).texts)
+
+        def masked(label: str, leaf: str | int) -> str | int:
+            answer = next(answers)
+            return leaf if answer == f"{label}{leaf}" else answer.removeprefix(label)
+
+        return _map_leaves(value, masked)
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         """Ranked items come first, and then the others under the prefix, newest first and with no score."""
@@ -126,6 +146,14 @@ def _session(namespace: tuple[str, ...], key: str) -> str:
 
 def _label(prefix: tuple[str, ...]) -> dict[str, str]:
     return {f"under{len(prefix)}": _digest(*prefix)}
+
+
+def _map_leaves(value: Any, change: Callable[[str, str | int], object], label: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: _map_leaves(entry, change, f"{key}: ") for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_map_leaves(entry, change, label) for entry in value]
+    return change(label, value) if isinstance(value, str | int) and not isinstance(value, bool) else value
 
 
 def _strings(value: Any) -> Iterator[str]:

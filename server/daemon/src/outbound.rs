@@ -1,6 +1,6 @@
 //! What every call to another service has in common.
 
-use std::{error::Error, net::IpAddr, time::Duration};
+use std::{net::IpAddr, time::Duration};
 
 use reqwest::{Client, Url, redirect::Policy};
 
@@ -23,7 +23,5 @@ pub(crate) fn client(base: &Url) -> reqwest::Result<Client> {
 
 /// What happened, which the innermost error says. The URL is left out, as it may hold a key.
 pub(crate) fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+    anyhow::Error::new(error.without_url()).root_cause().to_string()
 }

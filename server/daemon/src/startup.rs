@@ -8,18 +8,21 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use recalld_core::{
     fitted::{Fitted, SHIPPED},
     model::{Embedder, ModelError, ModelIdentity, Models},
 };
-use recalld_engine::{Engine, Progress, SystemClock};
-use recalld_store::{DataDir, Purpose, SledStore, Store, backup::ForgetLog};
+use recalld_engine::{Engine, Error, Progress, SystemClock};
+use recalld_store::{DataDir, Purpose, SledStore, Store, StoreError, backup::ForgetLog};
 
 use crate::storage::Storage;
 
 /// How often re-embedding says how far it has come.
 const REPORT_EVERY: Duration = Duration::from_secs(5);
+/// The old store's files are all that a damaged record can be salvaged from.
+const DAMAGED: &str = "the store has damaged records, which it would destroy; `recalld doctor --data-dir DIR` lists \
+    them, and with --drop-damaged erases them";
 
 /// An engine on a scratch store, which is never backed up.
 pub fn engine(dir: DataDir, models: Models, cache_bytes: usize) -> anyhow::Result<Engine> {
@@ -66,6 +69,7 @@ pub(crate) fn under_model(dir: DataDir, models: &Models) -> anyhow::Result<DataD
     let replace = || {
         let old = SledStore::open(dir, &stored)?;
         reembed(&old, &stored, Arc::new(successor.open(model, old.secret())?), models)?;
+        ensure!(!old.has_unreadable_pages()?, DAMAGED);
         anyhow::Ok(successor.publish()?)
     };
     replace().with_context(|| stopped_reembedding(&stored))?;
@@ -86,12 +90,14 @@ pub(crate) fn reembed(
     let to = &models.embedder.identity().name;
     tracing::warn!(from = stored.name, to, "the model has changed, so all is embedded anew before serving");
     let mut reported: Option<Instant> = None;
-    Ok(engine_on(new, models.clone(), 0)?.reembed(old, |Progress { done, resumed, total }| {
+    let done = engine_on(new, models.clone(), 0)?.reembed(old, |Progress { done, resumed, total }| {
         if done == total || reported.is_none_or(|last| last.elapsed() >= REPORT_EVERY) {
             tracing::info!(done, total, resumed, "re-embedding records");
             reported = Some(Instant::now());
         }
-    })?)
+    });
+    ensure!(!matches!(done, Err(Error::Store(StoreError::Damaged(_)))), DAMAGED);
+    Ok(done?)
 }
 
 /// The calibration and classifiers for `embedder`: shipped, or fitted once and kept in the user's cache folder.

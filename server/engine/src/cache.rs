@@ -220,6 +220,7 @@ impl Engine {
             // Derived, so that the digests in the log of Forgets hold also for a user whom a backup does not have.
             let material = [&self.store.secret().0[..], &user.0.to_be_bytes()].concat();
             held.account.secret = blake3::derive_key("recalld account secret", &material);
+            held.account.naming_key = blake3::derive_key("recalld naming key", &material);
         }
         Ok(held)
     }

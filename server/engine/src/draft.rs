@@ -38,6 +38,8 @@ pub(crate) struct Draft<'a> {
     pub questioned: Vec<ItemId>,
     /// The memories that this write superseded or corrected, until their echoes are linked.
     pub outdated: Vec<ItemId>,
+    /// The hash of each statement that was given outright, with the memory that stands for it.
+    pub given: Vec<(blake3::Hash, ItemId)>,
     pub forgotten: Vec<u128>,
     pub account: Option<Account>,
     /// Changes to the agenda's papers, with `None` for one that goes, and new papers in order.
@@ -47,6 +49,8 @@ pub(crate) struct Draft<'a> {
     pub applies_retention: bool,
     /// Whether the records that cannot be read are erased too.
     pub purge: bool,
+    /// Whether it must go on when the disk is full.
+    pub is_urgent: bool,
     pub changes: Vec<Change>,
     /// For the log of Forgets. Whatever erases an item must set it.
     pub erasure: Option<Erasure>,
@@ -63,12 +67,14 @@ impl<'a> Draft<'a> {
             succeeded: FxHashMap::default(),
             questioned: Vec::new(),
             outdated: Vec::new(),
+            given: Vec::new(),
             forgotten: Vec::new(),
             account: None,
             amended: BTreeMap::new(),
             filed: Vec::new(),
             applies_retention: false,
             purge: false,
+            is_urgent: false,
             changes: Vec::new(),
             erasure: None,
         }
@@ -123,7 +129,8 @@ impl<'a> Draft<'a> {
     pub fn erase(&mut self, id: ItemId, reason: &'static str) {
         self.report(Action::Erased, id, reason);
         self.forgotten.extend(self.message(id).map(|message| message.digest));
-        self.forgotten.push(self.held.account.digest(&replay::of_item(id)));
+        let named = self.message(id).and_then(|message| replay::of_named_turn(&message.message_id));
+        self.forgotten.extend(named.into_iter().chain([replay::of_item(id)]).map(|it| self.held.account.digest(&it)));
         self.forgotten.extend(self.memory(id).map(|memory| self.held.account.digest(&replay::of_statement(memory))));
         self.items.insert(id, None);
     }
@@ -211,9 +218,10 @@ impl<'a> Draft<'a> {
             return None;
         }
         let held = self.held;
-        let mut commit = Commit { expected: held.revision, purge: self.purge, ..Commit::default() };
+        let mut commit =
+            Commit { expected: held.revision, purge: self.purge, urgent: self.is_urgent, ..Commit::default() };
         let mut landing = Landing::on(held);
-        landing.purged = self.purge;
+        (landing.purged, landing.ends_exports) = (self.purge, self.is_urgent);
         commit.erase.extend(held.damage.records.iter().filter(|_| self.purge));
         if self.account.is_some() || held.account_key.is_none() {
             let account = self.account.unwrap_or_else(|| held.account.clone());

@@ -19,6 +19,8 @@ use crate::{
 pub(crate) struct Landing {
     pub account: Option<(RecordKey, Account)>,
     pub purged: bool,
+    /// A Forget may erase only from deferred requests, and an export shows those too.
+    pub ends_exports: bool,
     items: Vec<(RecordKey, Arc<Item>, Option<Analysis>)>,
     pub erased: Vec<ItemId>,
     pub forgotten: Vec<u128>,
@@ -74,6 +76,9 @@ impl Landing {
 
     pub fn apply(self, held: &mut Holdings, revision: Revision) {
         held.erase(&self.erased);
+        if self.ends_exports {
+            held.exports.abort();
+        }
         self.items.into_iter().for_each(|(key, item, analysis)| held.put(key, item, analysis));
         held.forgotten.extend(self.forgotten);
         self.papers.into_iter().for_each(|(key, paper)| held.agenda.set(key, paper));

@@ -48,7 +48,7 @@ use std::sync::{Arc, OnceLock};
 use recalld_core::{fitted::Fitted, model::Models};
 use recalld_store::{Secret, Store, backup::ForgetLog};
 
-pub use agenda::{Aspect, Failed, Pending, Refine, Work};
+pub use agenda::{Aspect, Failed, Line, Note, Pending, Refine, Subject, Work};
 pub use backup::{Progress, back_up};
 pub use board::Board;
 pub use briefing::{Briefing, BriefingRequest, Profile};

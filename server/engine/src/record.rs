@@ -22,7 +22,7 @@ pub(crate) struct Account {
     pub imported_keys: Vec<[u8; 32]>,
     /// Keys the ids that are made from a user's words. Unlike the other keys, it is never exported.
     #[serde(default)]
-    naming_key: [u8; 32],
+    pub naming_key: [u8; 32],
     pub settings: Settings,
     /// The time of the user's last entry in the log of Forgets that these records already reflect.
     #[serde(default)]
@@ -54,6 +54,13 @@ impl Account {
         [&self.secret].into_iter().chain(&self.imported_keys)
     }
 
+    /// Has it know the digests under `key` too.
+    pub fn add_key(&mut self, key: &[u8; 32]) {
+        if !self.keys().any(|known| known == key) {
+            self.imported_keys.push(*key);
+        }
+    }
+
     /// The digest under each key.
     pub fn digests(&self, hash: &blake3::Hash) -> impl Iterator<Item = u128> {
         self.keys().map(move |key| keyed(key, hash))
@@ -65,7 +72,7 @@ impl Account {
     }
 }
 
-fn keyed(key: &[u8; 32], hash: &blake3::Hash) -> u128 {
+pub(crate) fn keyed(key: &[u8; 32], hash: &blake3::Hash) -> u128 {
     u128::from_le_bytes(blake3::keyed_hash(key, hash.as_bytes()).as_bytes().as_chunks().0[0])
 }
 

@@ -10,6 +10,9 @@ use recalld_core::{
 
 use crate::{holdings::Holdings, record::Account};
 
+/// Starts the ids that the daemon makes for the turns of a prompt.
+pub(crate) const NAMED_TURN: &str = "turn-";
+
 /// Stored digests depend on this, so it is part of the data format.
 pub(crate) fn hash(parts: [&str; 5]) -> Hash {
     let mut hasher = blake3::Hasher::new();
@@ -33,6 +36,11 @@ pub(crate) fn of_message(message: &Message) -> Hash {
 /// Of whatever is sent under `id`. It stands for an imported message whose first wording was partly erased.
 pub(crate) fn of_any_wording(place: &Place, id: &MessageId) -> Hash {
     of_sent(place, id, "", "")
+}
+
+/// Of a turn whose id the daemon made, in any session. Such an id says where in which conversation it was said.
+pub(crate) fn of_named_turn(id: &MessageId) -> Option<Hash> {
+    id.as_str().starts_with(NAMED_TURN).then(|| hash(["", "", id.as_str(), "turn", ""]))
 }
 
 /// Of an item as an export names it.

@@ -59,20 +59,47 @@ impl Engine {
         Ok(scope)
     }
 
-    /// Gives ids to the `new` turns that end a conversation. A retry gets the same ids, and so is a replay, while the
-    /// same words said again later get others. `position` is anything that tells how far the conversation has come.
-    pub fn name_turns(&self, scope: &Scope, position: &[u8], new: &mut [NewMessage]) -> Result<()> {
+    /// Gives ids to the `new` turns, which come after the first `after` of `transcript`. A retry gets the same ids, and
+    /// so is a replay, while the same words said again later get others.
+    ///
+    /// It drops those that were erased, whichever session they were in, and the replies to them.
+    pub fn name_turns(
+        &self,
+        scope: &Scope,
+        transcript: &Transcript,
+        after: usize,
+        new: &mut Vec<NewMessage>,
+    ) -> Result<()> {
         let said = new.iter().filter(|turn| turn.role == Role::User);
         let said: Vec<_> = said.map(|turn| credentials::mask(&turn.content).into_owned()).collect();
+        let history = &transcript.turns[..after];
+        let last_exchange =
+            history.iter().rposition(|(role, _)| *role == Role::User).map_or(&[][..], |at| &history[at..]);
         self.read(&scope.owner, |held| {
-            let mut stored = held.turns(&scope.place).rev().filter_map(|entry| entry.item.message());
-            let before = stored.find(|message| message.role == Role::User && !was_sent_as(held, message, &said));
             let mut so_far = blake3::Hasher::new();
-            so_far.update(position).update(before.map(|message| message.id.to_string()).unwrap_or_default().as_bytes());
-            for turn in new {
-                so_far.update(turn.role.as_str().as_bytes()).update(blake3::hash(turn.content.as_bytes()).as_bytes());
-                turn.id = Some(MessageId::new(&format!("{:016x}", held.account.name(&so_far.finalize())))?);
+            so_far.update(format!("{after} {:?}", transcript.follows).as_bytes());
+            // What is stored may be erased, so it tells how far the conversation has come only if the prompt does not.
+            if last_exchange.is_empty() && transcript.follows.is_none() {
+                let mut stored = held.turns(&scope.place).rev().filter_map(|entry| entry.item.message());
+                let before = stored.find(|message| message.role == Role::User && !was_sent_as(held, message, &said));
+                let session = scope.place.session.as_ref().map_or("", |id| id.as_str());
+                let project = scope.place.project.as_ref().map_or("", |id| id.as_str());
+                let before = before.map(|message| message.id.to_string()).unwrap_or_default();
+                so_far.update(replay::hash([project, session, &before, "", ""]).as_bytes());
             }
+            let mut name = |role: Role, text: &str| {
+                so_far.update(role.as_str().as_bytes()).update(blake3::hash(text.as_bytes()).as_bytes());
+                held.account.name(&so_far.finalize())
+            };
+            last_exchange.iter().for_each(|(role, text)| _ = name(*role, text));
+            let mut is_erased = false;
+            new.retain_mut(|turn| {
+                let id = format!("{}{:016x}", replay::NAMED_TURN, name(turn.role, &turn.content));
+                let id = turn.id.insert(MessageId::new(&id).expect("it is short and not blank"));
+                let answers_the_erased = is_erased && turn.role == Role::Assistant;
+                is_erased = answers_the_erased || replay::of_named_turn(id).is_some_and(|hash| held.is_spent(&hash));
+                !is_erased
+            });
             Ok(())
         })
     }

@@ -6,10 +6,18 @@ use recalld_core::{
     memory::{Action, Memory, Origin, Status, Tier, Witness},
     reconcile::Relation,
 };
-use recalld_store::everyone;
+use recalld_store::{StoreError, everyone};
 use rustc_hash::FxHashSet;
 
-use crate::{Engine, cache::Mode, change::Change, draft::Draft, error::Result, forget::Erasure, ledger::Ledger};
+use crate::{
+    Engine,
+    cache::Mode,
+    change::Change,
+    draft::Draft,
+    error::{Error, Result},
+    forget::Erasure,
+    ledger::Ledger,
+};
 
 /// An unimportant memory is archived after so many days in store without being recalled or heard again.
 const UNUSED_DAYS: u32 = 90;
@@ -28,12 +36,18 @@ impl Engine {
     /// Tidies one user, or in a dry run says what that would do.
     pub fn upkeep(&self, owner: &Owner, dry_run: bool) -> Result<Vec<Change>> {
         self.recount_uses(owner)?;
-        self.write(owner, Mode::new(dry_run), |draft| {
+        let tidied = self.write(owner, Mode::new(dry_run), |draft| {
             archive_the_lapsed(draft);
             self.merge_duplicates(draft);
             apply_cap(draft);
             self.apply_retention(draft);
             Ok(draft.take_changes())
+        });
+        let Err(full @ Error::Store(StoreError::Full)) = tidied else { return tidied };
+        // Retention need not wait until there is room for the deferred requests.
+        self.write_past(owner, Mode::new(dry_run), |draft| {
+            self.apply_retention(draft);
+            if draft.is_urgent { Ok(draft.take_changes()) } else { Err(full.clone()) }
         })
     }
 
@@ -81,7 +95,7 @@ impl Engine {
         let old: Vec<_> =
             messages.filter(|it| days > 0 && is_older(it.recorded_at, days, now)).map(|it| it.id).collect();
         if !old.is_empty() {
-            draft.erasure = Some(Erasure::of_retention(draft.held, &old));
+            (draft.erasure, draft.is_urgent) = (Some(Erasure::of_retention(draft.held, &old)), true);
             self.expire(draft, &old);
         }
     }

@@ -48,6 +48,13 @@ pub struct Snapshot {
     pub lost: u64,
 }
 
+impl Snapshot {
+    /// How many of the user's records it lacks, at least.
+    pub fn missing(&self) -> u64 {
+        self.damaged.len() as u64 + self.lost
+    }
+}
+
 /// Changes to one user that land together or not at all.
 #[derive(Debug, Default)]
 pub struct Commit {
@@ -63,6 +70,8 @@ pub struct Commit {
     pub busy: bool,
     /// Whether to erase the user's damaged and lost records too.
     pub purge: bool,
+    /// Whether it must go on when the disk is too full for others, as a Forget must. It may use space that is held back.
+    pub urgent: bool,
 }
 
 /// One page of a tenant's users.
@@ -108,7 +117,6 @@ pub trait Store: Send + Sync {
     /// Applies a commit if the user is still at the expected revision, and gives the new one.
     ///
     /// On success the changes survive a power cut, and what was erased can no longer be read from the store's files.
-    /// A commit that erases goes on when the disk is too full for others.
     fn commit(&self, owner: &Owner, commit: Commit) -> Result<Revision, StoreError>;
 
     /// Adds to use counts as [`Usage::add`] does, without waiting for the disk. Keys are distinct. Records that no

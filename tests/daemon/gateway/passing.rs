@@ -38,8 +38,10 @@ fn other_calls_and_unreadable_bodies_pass_untouched_even_with_a_user() {
     let (rig, user) = (Rig::shared(), new_user());
     rig.daemon.remember(&json!({"user_id": user}), json!({"content": "I am allergic to peanuts."}));
     let request = chat(&["Am I allergic to peanuts?"]).to_string();
+    let too_many_values = request.replace(r#""role""#, &format!(r#""x":[{}0],"role""#, "0,".repeat(510_000)));
     for (line, body) in [
-        ("GET /v1/models", &b""[..]),
+        ("POST /v1/chat/completions", too_many_values.as_bytes()),
+        ("GET /v1/models", b""),
         ("DELETE /v1/responses/resp_1", b""),
         ("POST /v1/embeddings", br#"{"input":"Am I allergic to peanuts?"}"#),
         ("POST /v1/messages/count_tokens", request.as_bytes()),

@@ -175,3 +175,26 @@ fn a_regeneration_does_not_bring_back_a_sentence_that_was_forgotten() {
         assert_eq!(rig.sessions(&user), [[earlier, &[rest, "Crisps.", "Fruit.", "Thanks", "Sure."]].concat()]);
     }
 }
+
+#[test]
+fn a_conversation_that_was_erased_is_not_stored_when_it_is_sent_again_but_what_is_said_anew_is() {
+    let (rig, turns) = (Rig::shared(), ["Hi", "Hello.", FACT, "Noted.", "Thanks", "Sure."]);
+    for session in ["", "s1"] {
+        let user = new_user();
+        let headers = [("x-recalld-user", &*user), ("x-recalld-session", session)];
+        [2, 4].into_iter().for_each(|end| drop(rig.chat(&headers, &turns[..end])));
+        assert_eq!(rig.sessions(&user), [&turns[..4]]);
+        let sessions = rig.daemon.all("list_sessions", "sessions", json!({"scope": {"user_id": user}}));
+        let scope = json!({"user_id": user, "session_id": sessions[0]["id"]});
+        rig.daemon.call("forget", json!({"scope": scope, "entire": "ENTIRE_SESSION"}));
+
+        for again in [&turns[..2], &turns[..4], &[&turns[..3], &["So, no peanuts."]].concat()] {
+            rig.chat(&headers, again);
+        }
+        rig.chat(&[headers[0], ("x-recalld-session", "fork")], &turns[..4]);
+        assert_eq!(rig.sessions(&user), Vec::<Vec<String>>::new());
+        rig.chat(&headers, &turns);
+        rig.chat(&headers, &[&turns[..], &[FACT, "Noted."]].concat());
+        assert_eq!(rig.sessions(&user), [["Thanks", "Sure.", FACT, "Noted."]]);
+    }
+}

@@ -82,6 +82,8 @@ from recalld.v1.ingest_pb2 import (
     BulkIngestRequest as BulkIngestRequest,
     BulkIngestResponse as BulkIngestResponse,
     Refusal as Refusal,
+    MaskRequest as MaskRequest,
+    MaskResponse as MaskResponse,
 )
 from recalld.v1.overview_pb2 import (
     GetOverviewRequest as GetOverviewRequest,
@@ -191,6 +193,9 @@ from recalld.v1.transfer_pb2 import (
     ExportedOrigin as ExportedOrigin,
     ExportedMessage as ExportedMessage,
     ExportedPassage as ExportedPassage,
+    ExportedSummary as ExportedSummary,
+    ExportedProfile as ExportedProfile,
+    ExportedLine as ExportedLine,
 )
 from recalld.v1.types_pb2 import (
     Scope as Scope,

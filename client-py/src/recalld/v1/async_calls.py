@@ -154,6 +154,19 @@ class AsyncCalls(AsyncConnection):
         """
         return await self._call("CheckReply", v1.CheckReplyRequest, locals(), reads=True, gives=v1.CheckReplyResponse)
 
+    async def mask(
+        self,
+        texts: Iterable[str] | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> v1.MaskResponse:
+        """Masks the credentials in texts, for what Ingest does not mask, such as metadata. It stores nothing.
+
+        Args:
+            texts: At most 10,000.
+        """
+        return await self._call("Mask", v1.MaskRequest, locals(), reads=True, gives=v1.MaskResponse)
+
     async def diagnose(
         self,
         query: str | None = None,

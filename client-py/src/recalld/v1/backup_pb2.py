@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recalld/v1/backup.proto\x12\nrecalld.v1\"\x0f\n\rBackupRequest\"\x1e\n\x0e\x42\x61\x63kupResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recalld/v1/backup.proto\x12\nrecalld.v1\"\x0f\n\rBackupRequest\"7\n\x0e\x42\x61\x63kupResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x17\n\x0fmissing_records\x18\x02 \x01(\rb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -24,5 +24,5 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_BACKUPREQUEST']._serialized_start=39
   _globals['_BACKUPREQUEST']._serialized_end=54
   _globals['_BACKUPRESPONSE']._serialized_start=56
-  _globals['_BACKUPRESPONSE']._serialized_end=86
+  _globals['_BACKUPRESPONSE']._serialized_end=111
 # @@protoc_insertion_point(module_scope)

@@ -29,13 +29,17 @@ class BackupResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     DATA_FIELD_NUMBER: builtins.int
+    MISSING_RECORDS_FIELD_NUMBER: builtins.int
     data: builtins.bytes
     """The next bytes, up to 1 MiB. The file is whole only if the stream ends with no error."""
+    missing_records: builtins.int
+    """In the last response only: how many records the file lacks, because they are damaged in the store."""
     def __init__(
         self,
         *,
         data: builtins.bytes = ...,
+        missing_records: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["data", b"data"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["data", b"data", "missing_records", b"missing_records"]) -> None: ...
 
 global___BackupResponse = BackupResponse

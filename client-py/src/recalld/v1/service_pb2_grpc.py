@@ -61,6 +61,11 @@ class MemoryServiceStub(object):
                 request_serializer=recalld_dot_v1_dot_reply__pb2.CheckReplyRequest.SerializeToString,
                 response_deserializer=recalld_dot_v1_dot_reply__pb2.CheckReplyResponse.FromString,
                 )
+        self.Mask = channel.unary_unary(
+                '/recalld.v1.MemoryService/Mask',
+                request_serializer=recalld_dot_v1_dot_ingest__pb2.MaskRequest.SerializeToString,
+                response_deserializer=recalld_dot_v1_dot_ingest__pb2.MaskResponse.FromString,
+                )
         self.Diagnose = channel.unary_unary(
                 '/recalld.v1.MemoryService/Diagnose',
                 request_serializer=recalld_dot_v1_dot_recall__pb2.DiagnoseRequest.SerializeToString,

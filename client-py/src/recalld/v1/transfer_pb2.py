@@ -12,11 +12,12 @@ from google.protobuf.internal import builder as _builder
 _sym_db = _symbol_database.Default()
 
 
+from recalld.v1 import browse_pb2 as recalld_dot_v1_dot_browse__pb2
 from recalld.v1 import settings_pb2 as recalld_dot_v1_dot_settings__pb2
 from recalld.v1 import types_pb2 as recalld_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19recalld/v1/transfer.proto\x12\nrecalld.v1\x1a\x19recalld/v1/settings.proto\x1a\x16recalld/v1/types.proto\"X\n\rExportRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"T\n\x0e\x45xportResponse\x12)\n\x07records\x18\x01 \x03(\x0b\x32\x18.recalld.v1.ExportRecord\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"m\n\rImportRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12)\n\x07records\x18\x02 \x03(\x0b\x32\x18.recalld.v1.ExportRecord\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"\x93\x01\n\x0eImportResponse\x12\x10\n\x08memories\x18\x01 \x01(\r\x12\x10\n\x08messages\x18\x02 \x01(\r\x12\x0f\n\x07updated\x18\x03 \x01(\r\x12\r\n\x05known\x18\x04 \x01(\r\x12\x11\n\tforgotten\x18\x05 \x01(\r\x12*\n\x07refused\x18\x06 \x03(\x0b\x32\x19.recalld.v1.RefusedRecord\"/\n\rRefusedRecord\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xa8\x02\n\x0c\x45xportRecord\x12*\n\x06header\x18\x01 \x01(\x0b\x32\x18.recalld.v1.ExportHeaderH\x00\x12.\n\x07\x61\x63\x63ount\x18\x02 \x01(\x0b\x32\x1b.recalld.v1.ExportedAccountH\x00\x12.\n\x07\x64igests\x18\x03 \x01(\x0b\x32\x1b.recalld.v1.ExportedDigestsH\x00\x12,\n\x06memory\x18\x04 \x01(\x0b\x32\x1a.recalld.v1.ExportedMemoryH\x00\x12.\n\x07message\x18\x05 \x01(\x0b\x32\x1b.recalld.v1.ExportedMessageH\x00\x12$\n\x03\x65nd\x18\x06 \x01(\x0b\x32\x15.recalld.v1.ExportEndH\x00\x42\x08\n\x06record\"I\n\x0c\x45xportHeader\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x0f\n\x07user_id\x18\x02 \x01(\t\x12\x17\n\x0f\x64igests_omitted\x18\x03 \x01(\x08\"\x0b\n\tExportEnd\"N\n\x0f\x45xportedAccount\x12&\n\x08settings\x18\x01 \x01(\x0b\x32\x14.recalld.v1.Settings\x12\x13\n\x0b\x64igest_keys\x18\x02 \x03(\t\"\"\n\x0f\x45xportedDigests\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\"\xde\x07\n\x0e\x45xportedMemory\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07project\x18\x02 \x01(\t\x12\x12\n\nsession_id\x18\x03 \x01(\t\x12\x0f\n\x07speaker\x18\x04 \x01(\t\x12-\n\x08versions\x18\x05 \x03(\x0b\x32\x1b.recalld.v1.ExportedVersion\x12\x10\n\x08revision\x18\x06 \x01(\r\x12\x1e\n\x04tier\x18\x07 \x01(\x0e\x32\x10.recalld.v1.Tier\x12&\n\x08\x63\x61tegory\x18\x08 \x01(\x0e\x32\x14.recalld.v1.Category\x12$\n\x07section\x18\t \x01(\x0e\x32\x13.recalld.v1.Section\x12\x12\n\nimportance\x18\n \x01(\r\x12\x12\n\nconfidence\x18\x0b \x01(\x02\x12\x0e\n\x06reason\x18\x0c \x01(\t\x12\x0e\n\x06pinned\x18\r \x01(\x08\x12\x1e\n\x04slot\x18\x0e \x01(\x0b\x32\x10.recalld.v1.Slot\x12\x12\n\nslot_given\x18\x0f \x01(\x08\x12/\n\x0bslot_origin\x18\x10 \x01(\x0b\x32\x1a.recalld.v1.ExportedOrigin\x12:\n\x08metadata\x18\x11 \x03(\x0b\x32(.recalld.v1.ExportedMemory.MetadataEntry\x12I\n\x10metadata_origins\x18\x12 \x03(\x0b\x32/.recalld.v1.ExportedMemory.MetadataOriginsEntry\x12.\n\twitnesses\x18\x13 \x03(\x0b\x32\x1b.recalld.v1.ExportedWitness\x12\x0c\n\x04time\x18\x14 \x01(\t\x12\x14\n\x0c\x63onfirmed_at\x18\x15 \x01(\t\x12\x11\n\tedited_at\x18\x16 \x01(\t\x12\x13\n\x0bvalid_until\x18\x17 \x01(\t\x12\x12\n\nexpires_at\x18\x18 \x01(\t\x12\x13\n\x0brecorded_at\x18\x19 \x01(\t\x12\x15\n\rsuperseded_by\x18\x1a \x01(\t\x12\x0e\n\x06\x64oubts\x18\x1b \x01(\t\x12\x11\n\tuse_count\x18\x1c \x01(\r\x12\x14\n\x0clast_used_at\x18\x1d \x01(\t\x12-\n\x08wordings\x18\x1e \x03(\x0b\x32\x1b.recalld.v1.ExportedWording\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aR\n\x14MetadataOriginsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.recalld.v1.ExportedOrigin:\x02\x38\x01\"O\n\x0f\x45xportedWording\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\x12+\n\x07grounds\x18\x02 \x03(\x0b\x32\x1a.recalld.v1.ExportedGround\"7\n\x0e\x45xportedGround\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04hash\x18\x02 \x01(\t\x12\x0b\n\x03own\x18\x03 \x01(\x08\"\xbd\x01\n\x0f\x45xportedVersion\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\x12\"\n\x06status\x18\x02 \x01(\x0e\x32\x12.recalld.v1.Status\x12\"\n\x06\x61\x63tion\x18\x03 \x01(\x0e\x32\x12.recalld.v1.Action\x12\x10\n\x08revision\x18\x04 \x01(\r\x12\x13\n\x0brecorded_at\x18\x05 \x01(\t\x12*\n\x06origin\x18\x06 \x01(\x0b\x32\x1a.recalld.v1.ExportedOrigin\"N\n\x0f\x45xportedWitness\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\x12*\n\x06origin\x18\x02 \x01(\x0b\x32\x1a.recalld.v1.ExportedOrigin\"C\n\x0e\x45xportedOrigin\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0c\n\x04time\x18\x03 \x01(\t\"\xfe\x02\n\x0f\x45xportedMessage\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nmessage_id\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x12\n\nsession_id\x18\x04 \x01(\t\x12\x0c\n\x04role\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x07 \x01(\t\x12\x0c\n\x04time\x18\x08 \x01(\t\x12\x13\n\x0brecorded_at\x18\t \x01(\t\x12;\n\x08metadata\x18\n \x03(\x0b\x32).recalld.v1.ExportedMessage.MetadataEntry\x12\x10\n\x08redacted\x18\x0b \x01(\x08\x12-\n\x08passages\x18\x0c \x03(\x0b\x32\x1b.recalld.v1.ExportedPassage\x12\x11\n\tuse_count\x18\r \x01(\r\x12\x14\n\x0clast_used_at\x18\x0e \x01(\t\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"O\n\x0f\x45xportedPassage\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\x12\x0e\n\x06states\x18\x03 \x03(\t\x12\x10\n\x08mentions\x18\x04 \x03(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19recalld/v1/transfer.proto\x12\nrecalld.v1\x1a\x17recalld/v1/browse.proto\x1a\x19recalld/v1/settings.proto\x1a\x16recalld/v1/types.proto\"X\n\rExportRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"T\n\x0e\x45xportResponse\x12)\n\x07records\x18\x01 \x03(\x0b\x32\x18.recalld.v1.ExportRecord\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"m\n\rImportRequest\x12 \n\x05scope\x18\x01 \x01(\x0b\x32\x11.recalld.v1.Scope\x12)\n\x07records\x18\x02 \x03(\x0b\x32\x18.recalld.v1.ExportRecord\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"\x93\x01\n\x0eImportResponse\x12\x10\n\x08memories\x18\x01 \x01(\r\x12\x10\n\x08messages\x18\x02 \x01(\r\x12\x0f\n\x07updated\x18\x03 \x01(\r\x12\r\n\x05known\x18\x04 \x01(\r\x12\x11\n\tforgotten\x18\x05 \x01(\r\x12*\n\x07refused\x18\x06 \x03(\x0b\x32\x19.recalld.v1.RefusedRecord\"/\n\rRefusedRecord\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x88\x03\n\x0c\x45xportRecord\x12*\n\x06header\x18\x01 \x01(\x0b\x32\x18.recalld.v1.ExportHeaderH\x00\x12.\n\x07\x61\x63\x63ount\x18\x02 \x01(\x0b\x32\x1b.recalld.v1.ExportedAccountH\x00\x12.\n\x07\x64igests\x18\x03 \x01(\x0b\x32\x1b.recalld.v1.ExportedDigestsH\x00\x12,\n\x06memory\x18\x04 \x01(\x0b\x32\x1a.recalld.v1.ExportedMemoryH\x00\x12.\n\x07message\x18\x05 \x01(\x0b\x32\x1b.recalld.v1.ExportedMessageH\x00\x12$\n\x03\x65nd\x18\x06 \x01(\x0b\x32\x15.recalld.v1.ExportEndH\x00\x12.\n\x07summary\x18\x07 \x01(\x0b\x32\x1b.recalld.v1.ExportedSummaryH\x00\x12.\n\x07profile\x18\x08 \x01(\x0b\x32\x1b.recalld.v1.ExportedProfileH\x00\x42\x08\n\x06record\"I\n\x0c\x45xportHeader\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x0f\n\x07user_id\x18\x02 \x01(\t\x12\x17\n\x0f\x64igests_omitted\x18\x03 \x01(\x08\"\x0b\n\tExportEnd\"N\n\x0f\x45xportedAccount\x12&\n\x08settings\x18\x01 \x01(\x0b\x32\x14.recalld.v1.Settings\x12\x13\n\x0b\x64igest_keys\x18\x02 \x03(\t\"\"\n\x0f\x45xportedDigests\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\"\xde\x07\n\x0e\x45xportedMemory\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07project\x18\x02 \x01(\t\x12\x12\n\nsession_id\x18\x03 \x01(\t\x12\x0f\n\x07speaker\x18\x04 \x01(\t\x12-\n\x08versions\x18\x05 \x03(\x0b\x32\x1b.recalld.v1.ExportedVersion\x12\x10\n\x08revision\x18\x06 \x01(\r\x12\x1e\n\x04tier\x18\x07 \x01(\x0e\x32\x10.recalld.v1.Tier\x12&\n\x08\x63\x61tegory\x18\x08 \x01(\x0e\x32\x14.recalld.v1.Category\x12$\n\x07section\x18\t \x01(\x0e\x32\x13.recalld.v1.Section\x12\x12\n\nimportance\x18\n \x01(\r\x12\x12\n\nconfidence\x18\x0b \x01(\x02\x12\x0e\n\x06reason\x18\x0c \x01(\t\x12\x0e\n\x06pinned\x18\r \x01(\x08\x12\x1e\n\x04slot\x18\x0e \x01(\x0b\x32\x10.recalld.v1.Slot\x12\x12\n\nslot_given\x18\x0f \x01(\x08\x12/\n\x0bslot_origin\x18\x10 \x01(\x0b\x32\x1a.recalld.v1.ExportedOrigin\x12:\n\x08metadata\x18\x11 \x03(\x0b\x32(.recalld.v1.ExportedMemory.MetadataEntry\x12I\n\x10metadata_origins\x18\x12 \x03(\x0b\x32/.recalld.v1.ExportedMemory.MetadataOriginsEntry\x12.\n\twitnesses\x18\x13 \x03(\x0b\x32\x1b.recalld.v1.ExportedWitness\x12\x0c\n\x04time\x18\x14 \x01(\t\x12\x14\n\x0c\x63onfirmed_at\x18\x15 \x01(\t\x12\x11\n\tedited_at\x18\x16 \x01(\t\x12\x13\n\x0bvalid_until\x18\x17 \x01(\t\x12\x12\n\nexpires_at\x18\x18 \x01(\t\x12\x13\n\x0brecorded_at\x18\x19 \x01(\t\x12\x15\n\rsuperseded_by\x18\x1a \x01(\t\x12\x0e\n\x06\x64oubts\x18\x1b \x01(\t\x12\x11\n\tuse_count\x18\x1c \x01(\r\x12\x14\n\x0clast_used_at\x18\x1d \x01(\t\x12-\n\x08wordings\x18\x1e \x03(\x0b\x32\x1b.recalld.v1.ExportedWording\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aR\n\x14MetadataOriginsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.recalld.v1.ExportedOrigin:\x02\x38\x01\"O\n\x0f\x45xportedWording\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\x12+\n\x07grounds\x18\x02 \x03(\x0b\x32\x1a.recalld.v1.ExportedGround\"7\n\x0e\x45xportedGround\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04hash\x18\x02 \x01(\t\x12\x0b\n\x03own\x18\x03 \x01(\x08\"\xbd\x01\n\x0f\x45xportedVersion\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\x12\"\n\x06status\x18\x02 \x01(\x0e\x32\x12.recalld.v1.Status\x12\"\n\x06\x61\x63tion\x18\x03 \x01(\x0e\x32\x12.recalld.v1.Action\x12\x10\n\x08revision\x18\x04 \x01(\r\x12\x13\n\x0brecorded_at\x18\x05 \x01(\t\x12*\n\x06origin\x18\x06 \x01(\x0b\x32\x1a.recalld.v1.ExportedOrigin\"N\n\x0f\x45xportedWitness\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\x12*\n\x06origin\x18\x02 \x01(\x0b\x32\x1a.recalld.v1.ExportedOrigin\"C\n\x0e\x45xportedOrigin\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0c\n\x04time\x18\x03 \x01(\t\"\xfe\x02\n\x0f\x45xportedMessage\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nmessage_id\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x12\n\nsession_id\x18\x04 \x01(\t\x12\x0c\n\x04role\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x07 \x01(\t\x12\x0c\n\x04time\x18\x08 \x01(\t\x12\x13\n\x0brecorded_at\x18\t \x01(\t\x12;\n\x08metadata\x18\n \x03(\x0b\x32).recalld.v1.ExportedMessage.MetadataEntry\x12\x10\n\x08redacted\x18\x0b \x01(\x08\x12-\n\x08passages\x18\x0c \x03(\x0b\x32\x1b.recalld.v1.ExportedPassage\x12\x11\n\tuse_count\x18\r \x01(\r\x12\x14\n\x0clast_used_at\x18\x0e \x01(\t\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"O\n\x0f\x45xportedPassage\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\x12\x0e\n\x06states\x18\x03 \x03(\t\x12\x10\n\x08mentions\x18\x04 \x03(\t\"\x82\x01\n\x0f\x45xportedSummary\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\'\n\x05lines\x18\x03 \x03(\x0b\x32\x18.recalld.v1.ExportedLine\x12\x12\n\nwritten_at\x18\x04 \x01(\t\x12\r\n\x05turns\x18\x05 \x03(\t\"_\n\x0f\x45xportedProfile\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\'\n\x05lines\x18\x02 \x03(\x0b\x32\x18.recalld.v1.ExportedLine\x12\x12\n\nwritten_at\x18\x03 \x01(\t\"p\n\x0c\x45xportedLine\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\x12\"\n\x06\x61spect\x18\x02 \x01(\x0e\x32\x12.recalld.v1.Aspect\x12+\n\x07grounds\x18\x03 \x03(\x0b\x32\x1a.recalld.v1.ExportedGroundb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -29,46 +30,52 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_EXPORTEDMEMORY_METADATAORIGINSENTRY']._serialized_options = b'8\001'
   _globals['_EXPORTEDMESSAGE_METADATAENTRY']._options = None
   _globals['_EXPORTEDMESSAGE_METADATAENTRY']._serialized_options = b'8\001'
-  _globals['_EXPORTREQUEST']._serialized_start=92
-  _globals['_EXPORTREQUEST']._serialized_end=180
-  _globals['_EXPORTRESPONSE']._serialized_start=182
-  _globals['_EXPORTRESPONSE']._serialized_end=266
-  _globals['_IMPORTREQUEST']._serialized_start=268
-  _globals['_IMPORTREQUEST']._serialized_end=377
-  _globals['_IMPORTRESPONSE']._serialized_start=380
-  _globals['_IMPORTRESPONSE']._serialized_end=527
-  _globals['_REFUSEDRECORD']._serialized_start=529
-  _globals['_REFUSEDRECORD']._serialized_end=576
-  _globals['_EXPORTRECORD']._serialized_start=579
-  _globals['_EXPORTRECORD']._serialized_end=875
-  _globals['_EXPORTHEADER']._serialized_start=877
-  _globals['_EXPORTHEADER']._serialized_end=950
-  _globals['_EXPORTEND']._serialized_start=952
-  _globals['_EXPORTEND']._serialized_end=963
-  _globals['_EXPORTEDACCOUNT']._serialized_start=965
-  _globals['_EXPORTEDACCOUNT']._serialized_end=1043
-  _globals['_EXPORTEDDIGESTS']._serialized_start=1045
-  _globals['_EXPORTEDDIGESTS']._serialized_end=1079
-  _globals['_EXPORTEDMEMORY']._serialized_start=1082
-  _globals['_EXPORTEDMEMORY']._serialized_end=2072
-  _globals['_EXPORTEDMEMORY_METADATAENTRY']._serialized_start=1941
-  _globals['_EXPORTEDMEMORY_METADATAENTRY']._serialized_end=1988
-  _globals['_EXPORTEDMEMORY_METADATAORIGINSENTRY']._serialized_start=1990
-  _globals['_EXPORTEDMEMORY_METADATAORIGINSENTRY']._serialized_end=2072
-  _globals['_EXPORTEDWORDING']._serialized_start=2074
-  _globals['_EXPORTEDWORDING']._serialized_end=2153
-  _globals['_EXPORTEDGROUND']._serialized_start=2155
-  _globals['_EXPORTEDGROUND']._serialized_end=2210
-  _globals['_EXPORTEDVERSION']._serialized_start=2213
-  _globals['_EXPORTEDVERSION']._serialized_end=2402
-  _globals['_EXPORTEDWITNESS']._serialized_start=2404
-  _globals['_EXPORTEDWITNESS']._serialized_end=2482
-  _globals['_EXPORTEDORIGIN']._serialized_start=2484
-  _globals['_EXPORTEDORIGIN']._serialized_end=2551
-  _globals['_EXPORTEDMESSAGE']._serialized_start=2554
-  _globals['_EXPORTEDMESSAGE']._serialized_end=2936
-  _globals['_EXPORTEDMESSAGE_METADATAENTRY']._serialized_start=1941
-  _globals['_EXPORTEDMESSAGE_METADATAENTRY']._serialized_end=1988
-  _globals['_EXPORTEDPASSAGE']._serialized_start=2938
-  _globals['_EXPORTEDPASSAGE']._serialized_end=3017
+  _globals['_EXPORTREQUEST']._serialized_start=117
+  _globals['_EXPORTREQUEST']._serialized_end=205
+  _globals['_EXPORTRESPONSE']._serialized_start=207
+  _globals['_EXPORTRESPONSE']._serialized_end=291
+  _globals['_IMPORTREQUEST']._serialized_start=293
+  _globals['_IMPORTREQUEST']._serialized_end=402
+  _globals['_IMPORTRESPONSE']._serialized_start=405
+  _globals['_IMPORTRESPONSE']._serialized_end=552
+  _globals['_REFUSEDRECORD']._serialized_start=554
+  _globals['_REFUSEDRECORD']._serialized_end=601
+  _globals['_EXPORTRECORD']._serialized_start=604
+  _globals['_EXPORTRECORD']._serialized_end=996
+  _globals['_EXPORTHEADER']._serialized_start=998
+  _globals['_EXPORTHEADER']._serialized_end=1071
+  _globals['_EXPORTEND']._serialized_start=1073
+  _globals['_EXPORTEND']._serialized_end=1084
+  _globals['_EXPORTEDACCOUNT']._serialized_start=1086
+  _globals['_EXPORTEDACCOUNT']._serialized_end=1164
+  _globals['_EXPORTEDDIGESTS']._serialized_start=1166
+  _globals['_EXPORTEDDIGESTS']._serialized_end=1200
+  _globals['_EXPORTEDMEMORY']._serialized_start=1203
+  _globals['_EXPORTEDMEMORY']._serialized_end=2193
+  _globals['_EXPORTEDMEMORY_METADATAENTRY']._serialized_start=2062
+  _globals['_EXPORTEDMEMORY_METADATAENTRY']._serialized_end=2109
+  _globals['_EXPORTEDMEMORY_METADATAORIGINSENTRY']._serialized_start=2111
+  _globals['_EXPORTEDMEMORY_METADATAORIGINSENTRY']._serialized_end=2193
+  _globals['_EXPORTEDWORDING']._serialized_start=2195
+  _globals['_EXPORTEDWORDING']._serialized_end=2274
+  _globals['_EXPORTEDGROUND']._serialized_start=2276
+  _globals['_EXPORTEDGROUND']._serialized_end=2331
+  _globals['_EXPORTEDVERSION']._serialized_start=2334
+  _globals['_EXPORTEDVERSION']._serialized_end=2523
+  _globals['_EXPORTEDWITNESS']._serialized_start=2525
+  _globals['_EXPORTEDWITNESS']._serialized_end=2603
+  _globals['_EXPORTEDORIGIN']._serialized_start=2605
+  _globals['_EXPORTEDORIGIN']._serialized_end=2672
+  _globals['_EXPORTEDMESSAGE']._serialized_start=2675
+  _globals['_EXPORTEDMESSAGE']._serialized_end=3057
+  _globals['_EXPORTEDMESSAGE_METADATAENTRY']._serialized_start=2062
+  _globals['_EXPORTEDMESSAGE_METADATAENTRY']._serialized_end=2109
+  _globals['_EXPORTEDPASSAGE']._serialized_start=3059
+  _globals['_EXPORTEDPASSAGE']._serialized_end=3138
+  _globals['_EXPORTEDSUMMARY']._serialized_start=3141
+  _globals['_EXPORTEDSUMMARY']._serialized_end=3271
+  _globals['_EXPORTEDPROFILE']._serialized_start=3273
+  _globals['_EXPORTEDPROFILE']._serialized_end=3368
+  _globals['_EXPORTEDLINE']._serialized_start=3370
+  _globals['_EXPORTEDLINE']._serialized_end=3482
 # @@protoc_insertion_point(module_scope)

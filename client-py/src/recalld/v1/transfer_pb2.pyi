@@ -8,6 +8,7 @@ import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
+import recalld.v1.browse_pb2
 import recalld.v1.settings_pb2
 import recalld.v1.types_pb2
 import typing
@@ -54,7 +55,9 @@ class ExportResponse(google.protobuf.message.Message):
     next_page_token: builtins.str
     @property
     def records(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ExportRecord]:
-        """Over all pages: the header, the account, the digests, the memories, the messages and the end."""
+        """Over all pages: the header, the account, the digests, the memories, the messages, the summaries and profiles, and
+        the end.
+        """
 
     def __init__(
         self,
@@ -169,6 +172,8 @@ class ExportRecord(google.protobuf.message.Message):
     MEMORY_FIELD_NUMBER: builtins.int
     MESSAGE_FIELD_NUMBER: builtins.int
     END_FIELD_NUMBER: builtins.int
+    SUMMARY_FIELD_NUMBER: builtins.int
+    PROFILE_FIELD_NUMBER: builtins.int
     @property
     def header(self) -> global___ExportHeader: ...
     @property
@@ -181,6 +186,10 @@ class ExportRecord(google.protobuf.message.Message):
     def message(self) -> global___ExportedMessage: ...
     @property
     def end(self) -> global___ExportEnd: ...
+    @property
+    def summary(self) -> global___ExportedSummary: ...
+    @property
+    def profile(self) -> global___ExportedProfile: ...
     def __init__(
         self,
         *,
@@ -190,10 +199,12 @@ class ExportRecord(google.protobuf.message.Message):
         memory: global___ExportedMemory | None = ...,
         message: global___ExportedMessage | None = ...,
         end: global___ExportEnd | None = ...,
+        summary: global___ExportedSummary | None = ...,
+        profile: global___ExportedProfile | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["account", b"account", "digests", b"digests", "end", b"end", "header", b"header", "memory", b"memory", "message", b"message", "record", b"record"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["account", b"account", "digests", b"digests", "end", b"end", "header", b"header", "memory", b"memory", "message", b"message", "record", b"record"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["record", b"record"]) -> typing.Literal["header", "account", "digests", "memory", "message", "end"] | None: ...
+    def HasField(self, field_name: typing.Literal["account", b"account", "digests", b"digests", "end", b"end", "header", b"header", "memory", b"memory", "message", b"message", "profile", b"profile", "record", b"record", "summary", b"summary"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["account", b"account", "digests", b"digests", "end", b"end", "header", b"header", "memory", b"memory", "message", b"message", "profile", b"profile", "record", b"record", "summary", b"summary"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["record", b"record"]) -> typing.Literal["header", "account", "digests", "memory", "message", "end", "summary", "profile"] | None: ...
 
 global___ExportRecord = ExportRecord
 
@@ -677,3 +688,88 @@ class ExportedPassage(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["end", b"end", "mentions", b"mentions", "start", b"start", "states", b"states"]) -> None: ...
 
 global___ExportedPassage = ExportedPassage
+
+@typing.final
+class ExportedSummary(google.protobuf.message.Message):
+    """What an LLM wrote of a session."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PROJECT_FIELD_NUMBER: builtins.int
+    SESSION_ID_FIELD_NUMBER: builtins.int
+    LINES_FIELD_NUMBER: builtins.int
+    WRITTEN_AT_FIELD_NUMBER: builtins.int
+    TURNS_FIELD_NUMBER: builtins.int
+    project: builtins.str
+    session_id: builtins.str
+    written_at: builtins.str
+    """Empty if the session has turns that the lines do not cover."""
+    @property
+    def lines(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ExportedLine]: ...
+    @property
+    def turns(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The daemon's ids of the messages that its next summary is made from."""
+
+    def __init__(
+        self,
+        *,
+        project: builtins.str = ...,
+        session_id: builtins.str = ...,
+        lines: collections.abc.Iterable[global___ExportedLine] | None = ...,
+        written_at: builtins.str = ...,
+        turns: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["lines", b"lines", "project", b"project", "session_id", b"session_id", "turns", b"turns", "written_at", b"written_at"]) -> None: ...
+
+global___ExportedSummary = ExportedSummary
+
+@typing.final
+class ExportedProfile(google.protobuf.message.Message):
+    """What an LLM wrote of the user, as seen from a project or from none."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PROJECT_FIELD_NUMBER: builtins.int
+    LINES_FIELD_NUMBER: builtins.int
+    WRITTEN_AT_FIELD_NUMBER: builtins.int
+    project: builtins.str
+    written_at: builtins.str
+    @property
+    def lines(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ExportedLine]: ...
+    def __init__(
+        self,
+        *,
+        project: builtins.str = ...,
+        lines: collections.abc.Iterable[global___ExportedLine] | None = ...,
+        written_at: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["lines", b"lines", "project", b"project", "written_at", b"written_at"]) -> None: ...
+
+global___ExportedProfile = ExportedProfile
+
+@typing.final
+class ExportedLine(google.protobuf.message.Message):
+    """A line of a summary or a profile. It is shown while all its grounds hold, and erased when any is forgotten."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: builtins.int
+    ASPECT_FIELD_NUMBER: builtins.int
+    GROUNDS_FIELD_NUMBER: builtins.int
+    content: builtins.str
+    aspect: recalld.v1.browse_pb2.Aspect.ValueType
+    """Only in a profile."""
+    @property
+    def grounds(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ExportedGround]:
+        """At least one."""
+
+    def __init__(
+        self,
+        *,
+        content: builtins.str = ...,
+        aspect: recalld.v1.browse_pb2.Aspect.ValueType = ...,
+        grounds: collections.abc.Iterable[global___ExportedGround] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["aspect", b"aspect", "content", b"content", "grounds", b"grounds"]) -> None: ...
+
+global___ExportedLine = ExportedLine

@@ -39,12 +39,14 @@ impl BackUp {
             "{} exists, and is no backup; give a new file's name",
             path.display()
         );
-        let backup = super::save(path, |file| match (&self.data_dir, &self.store) {
+        let (backup, path) = super::save(path, |file| match (&self.data_dir, &self.store) {
             (Some(data_dir), _) => read(data_dir, file),
             (_, Some(url)) => read_database(url, file),
             _ => fetch(&self.remote, file),
         })?;
-        Ok(writeln!(out, "Backed up {}, to {}", super::described(&backup), path.display())?)
+        writeln!(out, "Backed up {}, to {}", super::described(&backup), path.display())?;
+        out.flush()?;
+        super::shortfall(&backup).map_or(Ok(()), |shortfall| Err(anyhow!(shortfall)))
     }
 }
 
@@ -69,11 +71,11 @@ fn read(path: &Path, file: &mut File) -> anyhow::Result<()> {
     let model = dir.model().with_context(no_store)?.clone();
     let store = SledStore::open(dir, &model)?;
     let log = ForgetLog::open(path, store.secret(), None)?;
-    Ok(recalld_engine::back_up(&store, &model, Some(&log), file)?)
+    Ok(recalld_engine::back_up(&store, &model, Some(&log), file).map(drop)?)
 }
 
 fn read_database(url: &StoreUrl, file: &mut File) -> anyhow::Result<()> {
     let (database, store) = url.existing_store()?;
     let log = ForgetLog::shared(database, store.secret(), None)?;
-    Ok(recalld_engine::back_up(&store, store.model(), Some(&log), file)?)
+    Ok(recalld_engine::back_up(&store, store.model(), Some(&log), file).map(drop)?)
 }

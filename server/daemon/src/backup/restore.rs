@@ -44,6 +44,9 @@ impl Restore {
         let mut backup =
             Backup::verify(&self.file).with_context(|| format!("cannot restore {}", self.file.display()))?;
         let (database, described) = (self.files.store.database()?, super::described(&backup));
+        if let Some(shortfall) = super::shortfall(&backup) {
+            terminal::note(format_args!("warning: {shortfall}"));
+        }
         if self.dry_run {
             self.forgets(&backup, database.as_ref())?;
             return Ok(writeln!(out, "The backup is whole: {}", terminal::line(&described))?);

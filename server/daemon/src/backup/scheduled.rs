@@ -15,6 +15,8 @@ use recalld_store::{
     create_private_dir,
 };
 
+use super::INCOMPLETE;
+
 const TIME: &str = "%Y%m%dT%H%M%SZ";
 
 #[derive(Debug, Args)]
@@ -75,7 +77,11 @@ impl BackupFlags {
             return Ok(());
         }
         let path = folder.join(format!("{prefix}{}.backup", now.strftime(TIME)));
-        let made = super::save(&path, |file| Ok(engine.back_up(Until { file, go_on })?))?;
+        let (made, path) = super::save(&path, |file| Ok(engine.back_up(Until { file, go_on }).map(drop)?))?;
+        if let Some(shortfall) = super::shortfall(&made) {
+            tracing::error!(path = %path.display(), "{shortfall}. No complete backup is removed until that is mended");
+            older.retain(|(_, path)| path.to_string_lossy().ends_with(INCOMPLETE));
+        }
         older.sort();
         older.iter().rev().skip(self.backup_keep.get() - 1).try_for_each(|(_, path)| fs::remove_file(path))?;
         tracing::info!(users = made.tally.users, path = %path.display(), "the scheduled backup is done");
@@ -84,6 +90,7 @@ impl BackupFlags {
 }
 
 fn made_at(name: &str) -> Option<Timestamp> {
+    let name = name.strip_suffix(INCOMPLETE).unwrap_or(name);
     let time = jiff::civil::DateTime::strptime(TIME, name.strip_suffix(".backup")?).ok()?;
     jiff::tz::Offset::UTC.to_timestamp(time).ok()
 }

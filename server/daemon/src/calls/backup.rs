@@ -23,8 +23,13 @@ pub(super) fn backup(service: Service, _: BackupRequest) -> Responses<BackupResp
     let parts = responses.clone();
     tokio::spawn(async move {
         let outcome = service.run("backup", Right::Operator, |service| {
-            match service.engine.back_up(Parts { service, responses: parts }) {
-                Ok(()) => Ok(Ok(())),
+            let mut parts = Parts { service, responses: parts };
+            match service.engine.back_up(&mut parts) {
+                Ok(0) => Ok(Ok(())),
+                Ok(missing) => Ok(parts.send(BackupResponse {
+                    data: Vec::new(),
+                    missing_records: missing.try_into().unwrap_or(u32::MAX),
+                })),
                 Err(BackupError::Store(error)) => Err(error.into()),
                 Err(BackupError::Io(error)) => {
                     Ok(Err(error.downcast::<Status>().unwrap_or_else(|error| Status::unavailable(error.to_string()))))
@@ -47,24 +52,26 @@ struct Parts<'a> {
 }
 
 impl Parts<'_> {
-    async fn send(&self, data: Vec<u8>) -> Result<(), Status> {
+    fn send(&self, part: BackupResponse) -> Result<(), Status> {
         self.service.authorise(Right::Operator)?;
-        let (daemon, part) = (&self.service.daemon, Ok(BackupResponse { data }));
+        let daemon = &self.service.daemon;
         let mut under_way = daemon.shutdown.hold();
-        tokio::select! {
-            biased;
-            () = under_way.stopping() => Err(Status::unavailable("the daemon is stopping")),
-            sent = self.responses.send_timeout(part, daemon.stream_idle) => {
-                sent.map_err(|_| Status::deadline_exceeded("the client has stopped reading"))
+        Handle::current().block_on(async {
+            tokio::select! {
+                biased;
+                () = under_way.stopping() => Err(Status::unavailable("the daemon is stopping")),
+                sent = self.responses.send_timeout(Ok(part), daemon.stream_idle) => {
+                    sent.map_err(|_| Status::deadline_exceeded("the client has stopped reading"))
+                }
             }
-        }
+        })
     }
 }
 
 impl Write for Parts<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let part = &bytes[..bytes.len().min(PART)];
-        Handle::current().block_on(self.send(part.to_vec())).map_err(io::Error::other)?;
+        self.send(BackupResponse { data: part.to_vec(), missing_records: 0 }).map_err(io::Error::other)?;
         Ok(part.len())
     }
 

@@ -91,5 +91,6 @@ impl Unread {
 }
 
 fn refused(status: &Status) -> Outcome {
-    Outcome::Refused(Refusal { code: status.code().into(), message: status.message().into() })
+    let (reason, field) = status::reason_and_field(status);
+    Outcome::Refused(Refusal { code: status.code().into(), message: status.message().into(), reason, field })
 }

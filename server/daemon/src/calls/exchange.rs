@@ -78,7 +78,7 @@ impl Service {
         self.run("gateway_ingest", Right::Write, move |service| {
             let (engine, transcript) = (&service.engine, &conversation.transcript);
             let scope = engine.with_session(service.scope_of(&conversation), transcript)?;
-            engine.name_turns(&scope, format!("{after} {:?}", transcript.follows).as_bytes(), &mut messages)?;
+            engine.name_turns(&scope, transcript, after, &mut messages)?;
             let request = Ingest { scope, messages, memories: Vec::new(), zone: None, dry_run: false };
             ingest::store(service, engine.prepare(request)?).map(drop)
         })

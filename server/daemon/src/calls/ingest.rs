@@ -1,11 +1,11 @@
-//! Ingest, in the two stages that BulkIngest overlaps.
+//! Ingest, in the two stages that BulkIngest overlaps, and Mask.
 
-use recalld_core::settings::time_zone;
+use recalld_core::{credentials, limits, settings::time_zone};
 use recalld_engine::{Ingest, Prepared};
 
 use super::{Result, Service};
 use crate::{
-    proto::{IngestRequest, IngestResponse},
+    proto::{IngestRequest, IngestResponse, MaskRequest, MaskResponse},
     telemetry::metrics,
     wire::{read, write},
 };
@@ -38,4 +38,9 @@ pub(super) fn store(service: &Service, prepared: Prepared) -> Result<IngestRespo
         questions: ingested.questions.into_iter().take(write::MOST_QUESTIONS).map(write::question).collect(),
         suggested_project: ingested.suggested_project.map(|project| project.to_string()).unwrap_or_default(),
     })
+}
+
+pub(super) fn mask(_: &Service, request: MaskRequest) -> Result<MaskResponse> {
+    limits::BATCH.check("texts", request.texts.len())?;
+    Ok(MaskResponse { texts: request.texts.iter().map(|text| credentials::mask(text).into_owned()).collect() })
 }

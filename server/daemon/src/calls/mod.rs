@@ -107,6 +107,7 @@ calls! {
     Read recall::recall(RecallRequest) -> RecallResponse,
     Read recall::get_context(GetContextRequest) -> GetContextResponse,
     Read reply::check_reply(CheckReplyRequest) -> CheckReplyResponse,
+    Read ingest::mask(MaskRequest) -> MaskResponse,
     Read recall::diagnose(DiagnoseRequest) -> DiagnoseResponse,
     Write change::update(UpdateRequest) -> UpdateResponse,
     Write change::confirm(ConfirmRequest) -> ConfirmResponse,

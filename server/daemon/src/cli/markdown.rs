@@ -10,17 +10,20 @@ use heck::ToTitleCase;
 
 use super::terminal;
 use crate::proto::{
-    ExportedMemory, ExportedMessage, ExportedVersion, Section, Settings, Status, Tier, export_record::Record,
+    ExportedLine, ExportedMemory, ExportedMessage, ExportedVersion, Section, Settings, Status, Tier,
+    export_record::Record,
 };
 
 #[derive(Default)]
 struct Project<'a> {
+    profile: &'a [ExportedLine],
     memories: Vec<&'a ExportedMemory>,
     sessions: BTreeMap<&'a str, Session<'a>>,
 }
 
 #[derive(Default)]
 struct Session<'a> {
+    summary: &'a [ExportedLine],
     board: Vec<&'a ExportedMemory>,
     messages: Vec<&'a ExportedMessage>,
 }
@@ -48,11 +51,17 @@ pub(super) fn write(out: &mut impl Write, records: &[Record]) -> io::Result<()> 
                     passage.states.iter().for_each(|id| sources.entry(id).or_default().push((message, sentence)));
                 }
             }
+            Record::Summary(summary) => {
+                let project = projects.entry(&summary.project).or_default();
+                project.sessions.entry(&summary.session_id).or_default().summary = &summary.lines;
+            }
+            Record::Profile(profile) => projects.entry(&profile.project).or_default().profile = &profile.lines,
             Record::Digests(_) | Record::End(_) => {}
         }
     }
     for (name, project) in projects {
         writeln!(out, "\n## {}", heading("Project", name))?;
+        lines(out, "### Profile, by an LLM", project.profile)?;
         for status in [Status::Active, Status::Pending, Status::Superseded, Status::Archived] {
             let has_status = |memory: &&ExportedMemory| memory.versions.last().is_some_and(|it| it.status() == status);
             let memories: Vec<_> = project.memories.iter().copied().filter(has_status).collect();
@@ -64,6 +73,7 @@ pub(super) fn write(out: &mut impl Write, records: &[Record]) -> io::Result<()> 
         for (id, session) in sessions {
             writeln!(out, "\n### {}", heading("Session", id))?;
             session.messages.into_iter().try_for_each(|it| message(out, it))?;
+            lines(out, "#### Summary, by an LLM", session.summary)?;
             list(out, "#### Board", &session.board, &sources)?;
         }
     }
@@ -89,6 +99,13 @@ fn settings(out: &mut impl Write, settings: &Settings) -> io::Result<()> {
     writeln!(out, "- Most memories: {}", unless_zero(settings.max_memories()))?;
     writeln!(out, "- Categories that need a yes: {}", or_none(confirmed))?;
     writeln!(out, "- Time zone: {}", or_none(inline(&settings.time_zone)))
+}
+
+fn lines(out: &mut impl Write, title: &str, lines: &[ExportedLine]) -> io::Result<()> {
+    if !lines.is_empty() {
+        writeln!(out, "\n{title}\n")?;
+    }
+    lines.iter().try_for_each(|line| writeln!(out, "- {}", inline(&line.content)))
 }
 
 fn list(out: &mut impl Write, title: &str, memories: &[&ExportedMemory], sources: &Sources) -> io::Result<()> {

@@ -29,6 +29,7 @@ use crate::{
     calls::{Admitted, exchange::Context},
     serve::json,
     telemetry::metrics,
+    wire,
 };
 
 /// A larger body takes long enough to read that other requests should not wait behind it.
@@ -86,6 +87,7 @@ impl Gateway {
             }
             Some(api.ok_or("none").and_then(|api| {
                 let (fields, (user, place)) = (fields.ok_or("unreadable")?, named);
+                wire::json::check_values(&sent, "body").map_err(|_| "too_large")?;
                 let user = user.or_else(|| fields.user(api)).ok_or("no_user")?;
                 Ok((api, fields.prompt(api, &sent, user, place).ok_or("unreadable")?))
             }))

@@ -22,7 +22,7 @@ pub(super) const NOT_UTF_8: &str =
     "is not text in UTF-8; save the file as UTF-8, or give its --encoding, such as gbk or windows-1252";
 pub(super) const OWN_EXPORT: &str = "recalld";
 const UNKNOWN: &str = "is in no format that recalld imports; a message has a role and a content";
-const EXPORT_RECORDS: [&str; 6] = ["header", "account", "digests", "memory", "message", "end"];
+const EXPORT_RECORDS: [&str; 8] = ["header", "account", "digests", "memory", "message", "summary", "profile", "end"];
 const TRANSCRIPT_FIELDS: [&str; 4] = ["sessionId", "parentUuid", "leafUuid", "snapshot"];
 /// Between records, a line that starts so is a comment, or the fence of a pasted block.
 pub(super) const REMARKS: [&str; 3] = ["//", "# ", "```"];

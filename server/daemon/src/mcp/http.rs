@@ -12,9 +12,15 @@ use reqwest::Url;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
+use tonic::Status;
 
 use super::{link::Link, tools::Tools};
-use crate::{calls::Admitted, proto::Scope};
+use crate::{
+    calls::Admitted,
+    proto::Scope,
+    serve::{body, json},
+    wire,
+};
 
 pub(crate) fn routes() -> Router {
     Router::new().route("/mcp", any(serve)).route("/mcp/", any(serve))
@@ -22,12 +28,23 @@ pub(crate) fn routes() -> Router {
 
 async fn serve(Extension(admitted): Extension<Admitted>, request: Request) -> Response {
     let scope = scope(&request);
+    let request = match within_limits(request).await {
+        Ok(request) => request,
+        Err(refusal) => return json::error(&refusal),
+    };
     let tools = move || Ok(Tools(Link::within(admitted.clone(), scope.clone())));
     // Host and Origin are the gate's to judge.
     let config = StreamableHttpServerConfig::default().disable_allowed_hosts().disable_allowed_origins();
     let config = config.with_legacy_session_mode(false).with_json_response(true);
     let transport = StreamableHttpService::new(tools, Arc::new(NeverSessionManager::default()), config);
     transport.handle(request).await.into_response()
+}
+
+async fn within_limits(request: Request) -> Result<Request, Status> {
+    let (head, unread) = request.into_parts();
+    let bytes = body::bytes(Request::from_parts(head.clone(), unread)).await?;
+    wire::json::check_values(&bytes, "body").map_err(wire::status::invalid)?;
+    Ok(Request::from_parts(head, bytes.into()))
 }
 
 /// A header wins over the query, so that a proxy in front can settle who is calling.

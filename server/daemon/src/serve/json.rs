@@ -10,7 +10,6 @@ use axum::{
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 use tonic::{Code, Status};
-use tonic_types::StatusExt;
 
 use super::body;
 use crate::{
@@ -48,8 +47,7 @@ fn reply(status: StatusCode, body: &impl Serialize) -> Response {
 
 /// The mapping is that of `google.rpc.Code`, but for a full disk, which no prompt retry helps.
 pub(crate) fn error(status: &Status) -> Response {
-    let (reason, mut details) =
-        status.get_details_error_info().map(|info| (info.reason, info.metadata)).unwrap_or_default();
+    let (reason, field) = status::reason_and_field(status);
     let is_full = reason == ErrorReason::StoreFull.as_str_name();
     let http = match status.code() {
         Code::InvalidArgument => StatusCode::BAD_REQUEST,
@@ -62,7 +60,6 @@ pub(crate) fn error(status: &Status) -> Response {
         Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
     };
-    let field = details.remove("field").unwrap_or_default();
     let advice = match status.code() {
         Code::Unauthenticated => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
         Code::ResourceExhausted if !is_full => Some([(header::RETRY_AFTER, "1")]),

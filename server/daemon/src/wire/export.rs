@@ -5,7 +5,7 @@ use recalld_core::{
     memory::{Memory, Origin, Version},
     message::{Message, Passage},
 };
-use recalld_engine::{Carried, Ground, Wording};
+use recalld_engine::{Carried, Ground, Line, Note, Subject, Wording};
 use recalld_store::Usage;
 
 use super::{
@@ -30,6 +30,29 @@ pub(crate) fn record(part: Carried) -> Record {
         Carried::Item { item: Item::Message(it), usage, redacted, .. } => {
             Record::Message(message(*it, usage, redacted))
         }
+        Carried::Note(it) => note(it),
+    }
+}
+
+fn note(Note { subject, lines, written_at, turns }: Note) -> Record {
+    let line = |it: Line| proto::ExportedLine {
+        content: it.text,
+        aspect: it.aspect.map_or(0, Wired::wire),
+        grounds: it.grounds.into_iter().map(ground).collect(),
+    };
+    let (lines, written_at) = (lines.into_iter().map(line).collect(), text(written_at));
+    match subject {
+        Subject::Session(place) => Record::Summary(proto::ExportedSummary {
+            project: text(place.project),
+            session_id: text(place.session),
+            lines,
+            written_at,
+            turns: turns.iter().map(ToString::to_string).collect(),
+        }),
+        Subject::Profile(project) => {
+            Record::Profile(proto::ExportedProfile { project: text(project), lines, written_at })
+        }
+        Subject::Wording(_) => unreachable!("a wording goes with its memory"),
     }
 }
 
@@ -48,9 +71,11 @@ fn version(version: Version) -> proto::ExportedVersion {
     }
 }
 
+fn ground(it: Ground) -> proto::ExportedGround {
+    proto::ExportedGround { id: it.id.to_string(), hash: format!("{:016x}", it.hash), own: it.is_own }
+}
+
 fn wording(Wording { text: content, grounds }: Wording) -> proto::ExportedWording {
-    let ground =
-        |it: Ground| proto::ExportedGround { id: it.id.to_string(), hash: format!("{:016x}", it.hash), own: it.is_own };
     proto::ExportedWording { content, grounds: grounds.into_iter().map(ground).collect() }
 }
 

@@ -12,7 +12,7 @@ use recalld_core::{
     settings::{Settings, time_zone},
     vector::Vector,
 };
-use recalld_engine::{Carried, Ground, Wording};
+use recalld_engine::{Carried, Ground, Line, Note, Subject, Wording};
 use recalld_store::Usage;
 
 use super::{Wired, export::VERSION, read};
@@ -21,6 +21,8 @@ use crate::proto::{self, export_record::Record};
 /// The most versions and witnesses that the engine keeps of a memory.
 const MOST_VERSIONS: usize = 201;
 const MOST_WITNESSES: usize = 64;
+/// The most lines that it keeps of a summary or a profile.
+const MOST_LINES: usize = 12;
 /// Counts go on growing, so one that is imported must leave room.
 const LARGEST_COUNT: u32 = u32::MAX / 2;
 
@@ -37,6 +39,8 @@ pub(crate) fn record(record: proto::ExportRecord) -> Result<Option<Carried>, Inv
         Record::Digests(it) => ("digests", read::each(it.digests, "digests", digest).map(Carried::Digests)),
         Record::Memory(it) => ("memory", memory(it)),
         Record::Message(it) => ("message", message(it)),
+        Record::Summary(it) => ("summary", summary(it)),
+        Record::Profile(it) => ("profile", profile(it)),
     };
     part.map(Some).map_err(|invalid| invalid.within(field))
 }
@@ -142,11 +146,39 @@ fn slot(proto::Slot { subject, attribute, many }: proto::Slot) -> Result<Slot, I
     limits::MEMORY.check("slot", subject.len() + attribute.len()).map(|()| Slot { subject, attribute, many })
 }
 
+fn ground(it: proto::ExportedGround) -> Result<Ground, Invalid> {
+    let hash = u64::from_str_radix(&it.hash, 16).map_err(|_| Invalid::new("hash", "must be 16 hex digits"))?;
+    Ok(Ground { id: id(&it.id, "id")?, hash, is_own: it.own })
+}
+
+fn line(it: proto::ExportedLine) -> Result<Line, Invalid> {
+    Memory::check_content(&it.content)?;
+    // No Forget would reach a line that rests on nothing.
+    require(!it.grounds.is_empty(), "grounds", "is missing; give the record as Export wrote it")?;
+    let (aspect, grounds) = (Wired::read(it.aspect, "aspect")?, read::each(it.grounds, "grounds", ground)?);
+    Ok(Line { text: it.content, aspect, grounds })
+}
+
+fn note(
+    subject: Subject,
+    lines: Vec<proto::ExportedLine>,
+    written_at: &str,
+    turns: Vec<String>,
+) -> Result<Carried, Invalid> {
+    require(lines.len() <= MOST_LINES, "lines", &format!("must be at most {MOST_LINES}"))?;
+    let (lines, turns) = (read::each(lines, "lines", line)?, read::each(turns, "turns", |text| id(&text, "id"))?);
+    Ok(Carried::Note(Note { subject, lines, written_at: read::time(written_at, "written_at")?, turns }))
+}
+
+fn summary(it: proto::ExportedSummary) -> Result<Carried, Invalid> {
+    note(Subject::Session(place(&it.project, &it.session_id)?), it.lines, &it.written_at, it.turns)
+}
+
+fn profile(it: proto::ExportedProfile) -> Result<Carried, Invalid> {
+    note(Subject::Profile(ProjectId::optional(&it.project)?), it.lines, &it.written_at, Vec::new())
+}
+
 fn wording(it: proto::ExportedWording) -> Result<Wording, Invalid> {
-    let ground = |it: proto::ExportedGround| -> Result<Ground, Invalid> {
-        let hash = u64::from_str_radix(&it.hash, 16).map_err(|_| Invalid::new("hash", "must be 16 hex digits"))?;
-        Ok(Ground { id: id(&it.id, "id")?, hash, is_own: it.own })
-    };
     Ok(Wording { text: it.content, grounds: read::each(it.grounds, "grounds", ground)? })
 }
 

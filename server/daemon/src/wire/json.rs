@@ -34,11 +34,14 @@ pub(super) fn unpack(outer: NewMessage) -> Result<NewMessage, Invalid> {
     Ok(inner)
 }
 
-fn parse(text: &[u8], whole: &str) -> Result<Value, Invalid> {
+/// Refuses JSON that would take far more memory than its bytes, before anything is built of it.
+pub(crate) fn check_values(text: &[u8], whole: &str) -> Result<(), Invalid> {
     // A value takes two bytes at least, so most requests need no count.
-    if text.len() > 2 * limits::VALUES.max {
-        limits::VALUES.check(whole, values_in(text))?;
-    }
+    if text.len() > 2 * limits::VALUES.max { limits::VALUES.check(whole, values_in(text)) } else { Ok(()) }
+}
+
+fn parse(text: &[u8], whole: &str) -> Result<Value, Invalid> {
+    check_values(text, whole)?;
     serde_json::from_slice(text).map_err(|error| Invalid::new(whole, format!("is not JSON in UTF-8: {error}")))
 }
 

@@ -43,6 +43,12 @@ pub(crate) fn because(reason: ErrorReason, message: impl Into<String>) -> Status
     status(reason, message.into(), None)
 }
 
+/// The name of a status's reason, and the field at fault. Either may be empty.
+pub(crate) fn reason_and_field(status: &Status) -> (String, String) {
+    let (reason, mut details) = status.get_details_error_info().map(|it| (it.reason, it.metadata)).unwrap_or_default();
+    (reason, details.remove("field").unwrap_or_default())
+}
+
 fn status(reason: ErrorReason, message: String, field: Option<String>) -> Status {
     let code = match reason {
         ErrorReason::Unspecified => Code::Internal,

@@ -11,8 +11,8 @@ use std::{
     sync::Arc,
 };
 
-pub use notes::{Aspect, Ground};
-pub(crate) use notes::{Line, Note, Standing, Subject, is_open};
+pub use notes::{Aspect, Ground, Line, Note, Subject};
+pub(crate) use notes::{Standing, is_open};
 use recalld_core::id::ItemId;
 use recalld_store::RecordKey;
 use serde::{Deserialize, Serialize};

@@ -12,12 +12,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::draft::Draft;
 
+/// What a note is about.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Subject {
+pub enum Subject {
     /// One version of a memory, which is the note's only line.
     Wording(ItemId),
+    /// A session, which it sums up.
     Session(Place),
+    /// The user, as seen from a project or from none.
     Profile(Option<ProjectId>),
 }
 
@@ -35,9 +38,12 @@ pub enum Aspect {
     Misunderstandings,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Note {
+/// What an LLM has written on one subject.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    /// What it is about.
     pub subject: Subject,
+    /// Those that are outdated too.
     pub lines: Vec<Line>,
     /// `None` for a session with turns that no summary covers.
     pub written_at: Option<Timestamp>,
@@ -45,10 +51,14 @@ pub(crate) struct Note {
     pub turns: Vec<ItemId>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Line {
+/// One statement of a note.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Line {
+    /// The words.
     pub text: String,
+    /// Its part, if it is of a profile.
     pub aspect: Option<Aspect>,
+    /// What it rests on.
     pub grounds: Vec<Ground>,
 }
 
@@ -115,21 +125,27 @@ pub(crate) fn is_open(draft: &Draft, message: &Message, passage: &Passage) -> bo
 }
 
 impl Note {
-    pub fn new(subject: Subject, lines: Vec<Line>, now: Timestamp) -> Self {
+    pub(crate) fn new(subject: Subject, lines: Vec<Line>, now: Timestamp) -> Self {
         Self { subject, lines, written_at: Some(now), turns: Vec::new() }
     }
 
     /// The lines whose every ground holds now.
-    pub fn current(&self, draft: &Draft) -> impl Iterator<Item = &Line> {
+    pub(crate) fn current(&self, draft: &Draft) -> impl Iterator<Item = &Line> {
         self.lines.iter().filter(|line| line.grounds.iter().all(|ground| ground.standing(draft) == Standing::Holds))
     }
 
-    pub(super) fn cited(&self) -> impl Iterator<Item = ItemId> {
+    /// Drops the lines that rest on anything erased, and says whether there were any.
+    pub(crate) fn drop_erased(&mut self, draft: &Draft) -> bool {
+        let is_erased = |line: &mut Line| line.grounds.iter().any(|it| it.standing(draft) == Standing::Erased);
+        self.lines.extract_if(.., is_erased).count() > 0
+    }
+
+    pub(crate) fn cited(&self) -> impl Iterator<Item = ItemId> {
         let worded = if let Subject::Wording(id) = self.subject { Some(id) } else { None };
         self.lines.iter().flat_map(|line| &line.grounds).map(|ground| ground.id).chain(worded)
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         let lines = self.lines.iter().map(|line| 64 + line.text.len() + 64 * line.grounds.len());
         256 + 8 * self.turns.len() + lines.sum::<usize>()
     }

@@ -21,22 +21,27 @@ use crate::{Engine, error::Result, record::Record};
 const AT_ONCE: usize = 8;
 
 /// Writes every user of a store that holds `model`'s vectors, each as they were at one moment. Writes go on meanwhile.
+///
+/// Gives the number of records that it had to leave out as damaged.
 pub fn back_up(
     store: &dyn Store,
     model: &ModelIdentity,
     log: Option<&ForgetLog>,
     out: impl Write,
-) -> Result<(), BackupError> {
+) -> Result<u64, BackupError> {
     let log_folders = log.into_iter().flat_map(ForgetLog::folders).map(|it| it.display().to_string()).collect();
     let created_at = format!("{:.0}", Timestamp::now());
     let mut writer =
         Writer::new(out, &Header { created_at, model: model.clone(), secret: store.secret(), log_folders })?;
+    let mut missing = 0;
     for holder in everyone(store) {
         let (holder, snapshot) = whole(store, holder?)?;
         writer.user(holder, &snapshot)?;
+        missing += snapshot.missing();
     }
     // Read last, so that it has the Forgets of users who had been written already.
-    Ok(writer.finish(&log.map(ForgetLog::bytes).transpose()?.unwrap_or_default())?)
+    writer.finish(&log.map(ForgetLog::bytes).transpose()?.unwrap_or_default())?;
+    Ok(missing)
 }
 
 /// A user's records, and their id just if those have items or work. They may have come or gone since they were listed.
@@ -58,7 +63,7 @@ fn whole(store: &dyn Store, mut holder: Holder) -> Result<(Holder, Snapshot), St
 
 impl Engine {
     /// [`back_up`], for this engine's store.
-    pub fn back_up(&self, out: impl Write) -> Result<(), BackupError> {
+    pub fn back_up(&self, out: impl Write) -> Result<u64, BackupError> {
         self.save_usage();
         back_up(&*self.store, self.models.embedder.identity(), self.forget_log.as_deref(), out)
     }

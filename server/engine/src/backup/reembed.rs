@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use recalld_core::item::Item;
-use recalld_store::{Commit, Holder, RecordKey, Snapshot, Store, everyone};
+use recalld_store::{Commit, Holder, RecordKey, Snapshot, Store, StoreError, everyone};
 
 use super::for_each;
 use crate::{Engine, error::Result, record::Record};
@@ -25,9 +25,11 @@ pub struct Progress {
 
 impl Engine {
     /// Copies every user of `old` that this engine's store lacks, or has only a part of. Nothing else may use either.
+    ///
+    /// It refuses a store with damaged records, which the copy would lack.
     pub fn reembed(&self, old: &dyn Store, report: impl FnMut(Progress) + Send) -> Result<()> {
         let count = |store: &dyn Store| -> Result<usize> {
-            everyone(store).map(|holder| Ok(store.load_holder(holder?.pseudonym)?.records.len())).sum()
+            everyone(store).map(|holder| Ok(whole(store, &holder?)?.records.len())).sum()
         };
         let (resumed, total) = (count(&*self.store)?, count(old)?);
         let reporting = Mutex::new((Progress { done: resumed, resumed, total }, report));
@@ -39,7 +41,7 @@ impl Engine {
         advance(0);
         for_each(everyone(old).map(|holder| Ok(holder?)), |holder| {
             let last_done = self.store.load_holder(holder.pseudonym)?.records.pop().map(|(key, _)| key);
-            self.adopt_in_steps(&holder, old.load_holder(holder.pseudonym)?, last_done, |records| {
+            self.adopt_in_steps(&holder, whole(old, &holder)?, last_done, |records| {
                 self.embed_anew(records).inspect(|()| advance(records.len()))
             })
         })
@@ -91,4 +93,12 @@ impl Engine {
         }
         Ok(())
     }
+}
+
+fn whole(store: &dyn Store, holder: &Holder) -> Result<Snapshot> {
+    let snapshot = store.load_holder(holder.pseudonym)?;
+    if snapshot.missing() > 0 {
+        return Err(StoreError::Damaged("some records cannot be read, and would be lost for good".into()).into());
+    }
+    Ok(snapshot)
 }

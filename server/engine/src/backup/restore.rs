@@ -1,7 +1,7 @@
 //! Fills a store from a backup. Later Forgets are applied in memory, so what they erased never reaches the disk.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::atomic::{AtomicUsize, Ordering},
 };
 
@@ -17,8 +17,6 @@ use crate::{
     draft::Draft,
     error::{Error, Result},
     forget::{Erasure, Marks},
-    holdings::Holdings,
-    landing::Landing,
     record::Record,
 };
 
@@ -28,15 +26,17 @@ impl Engine {
     pub fn restore(&self, backup: &mut Backup, forgets: &Forgets, report: impl Fn(usize) + Sync) -> Result<usize> {
         let is_foreign = backup.header.model.fingerprint != self.models.embedder.identity().fingerprint;
         let (logged, replayed) = (Mutex::new(forgets.by_user()), AtomicUsize::new(0));
+        let (secret, last_restore) = (backup.header.secret, backup.last_restore());
         let restore = |(mut holder, mut snapshot): (Holder, Snapshot)| {
             let (count, entries) = (snapshot.records.len(), logged.lock().remove(&holder.pseudonym));
             if is_foreign {
                 self.embed_anew(&mut snapshot.records)?;
             }
-            let later = later(&snapshot, &entries.unwrap_or_default())?;
-            replayed.fetch_add(later.len(), Ordering::Relaxed);
+            let erasures = entries.into_iter().flatten().map(|bytes| Erasure::decode(bytes, &secret, holder.pseudonym));
+            let later = later(&snapshot, erasures.collect::<Result<_, _>>()?);
+            replayed.fetch_add(later.iter().filter(|erasure| !erasure.is_import()).count(), Ordering::Relaxed);
             if !later.is_empty() {
-                snapshot = self.replay(&mut holder, snapshot, later)?;
+                snapshot = self.replay(&mut holder, snapshot, later, last_restore)?;
             }
             self.adopt_in_steps(&holder, snapshot, None, |_| Ok(())).inspect(|()| report(count))
         };
@@ -51,46 +51,44 @@ impl Engine {
         Ok(replayed.into_inner())
     }
 
-    fn replay(&self, holder: &mut Holder, mut snapshot: Snapshot, erasures: Vec<Erasure>) -> Result<Snapshot> {
+    fn replay(
+        &self,
+        holder: &mut Holder,
+        mut snapshot: Snapshot,
+        erasures: Vec<Erasure>,
+        last_restore: u64,
+    ) -> Result<Snapshot> {
         let usage = std::mem::take(&mut snapshot.usage);
         let mut records = BTreeMap::from_iter(snapshot.records.iter().cloned());
-        let mut held = self.holdings(holder.pseudonym, snapshot)?;
-        let mut land = |held: &mut Holdings, finished: Option<(Commit, Landing)>| {
-            let (commit, landing) = finished.expect("the account or the agenda has changed");
-            let revision = held.revision;
-            landing.apply(held, revision);
+        let held = self.holdings(holder.pseudonym, snapshot)?;
+        let mut note = |commit: Commit| {
             commit.erase.iter().for_each(|key| drop(records.remove(key)));
             records.extend(commit.put);
             holder.owner.take_if(|_| !commit.listed);
         };
-        // These were stored before the first of the Forgets, which may name what came of them.
-        for deferred in Vec::from_iter(held.agenda.deferred.values().cloned()) {
-            let mut draft = Draft::new(&held, erasures[0].at);
-            self.file_deferred(&mut draft, &deferred, self.embedded(&deferred)?)?;
-            self.withdraw(&mut draft)?;
-            let finished = draft.finish(&self.fitted);
-            land(&mut held, finished);
-        }
-        let marks = Marks::new(&held);
+        // Deferred requests were stored before the first of the Forgets, which may name what came of them.
+        let mut held = self.foresee_from(held, erasures[0].at, &mut note)?.held;
+        let keys = BTreeSet::from_iter(erasures.iter().map(|erasure| erasure.key));
+        let marks = BTreeMap::from_iter(keys.into_iter().map(|key| (key, Marks::new(&held, &key))));
         for erasure in erasures {
-            let mut draft = Draft::new(&held, erasure.at);
-            self.erase_again(&mut draft, erasure, &marks)?;
+            let (mut draft, marks) = (Draft::new(&held, erasure.at), &marks[&erasure.key]);
+            self.erase_again(&mut draft, erasure, marks, last_restore)?;
             self.withdraw(&mut draft)?;
-            let finished = draft.finish(&self.fitted);
-            land(&mut held, finished);
+            let (commit, landing) = draft.finish(&self.fitted).expect("the account has changed");
+            landing.apply(&mut held, commit.expected);
+            note(commit);
         }
         Ok(Snapshot { records: records.into_iter().collect(), usage, ..Snapshot::default() })
     }
 }
 
 /// The entries that came after the snapshot, oldest first.
-fn later(snapshot: &Snapshot, entries: &[&[u8]]) -> Result<Vec<Erasure>, StoreError> {
+fn later(snapshot: &Snapshot, mut erasures: Vec<Erasure>) -> Vec<Erasure> {
     let last = snapshot.records.iter().find_map(|(key, bytes)| match Record::decode(*key, bytes) {
         Ok(Record::Account(account)) => Some(account.forgot_at),
         _ => None,
     });
-    let mut erasures = entries.iter().map(|bytes| Erasure::decode(bytes)).collect::<Result<Vec<_>, _>>()?;
     erasures.retain(|erasure| Some(erasure.at) > last);
     erasures.sort_by_key(|erasure| erasure.at);
-    Ok(erasures)
+    erasures
 }

@@ -29,7 +29,6 @@ use crate::{
     change::Change,
     draft::Draft,
     error::{Error, Result},
-    ingest::Deferred,
 };
 
 /// The memories to erase, each with the reason.
@@ -42,35 +41,53 @@ impl Engine {
         if !dry_run {
             self.queries.forget(&scope.owner.tenant);
         }
-        let forget = |draft: &mut Draft| -> Result<Vec<Change>> {
-            let named = target::named(draft.held, &scope.place, target)?;
-            draft.purge = matches!(target, Target::Entire(Level::User));
-            let session = matches!(target, Target::Entire(Level::Session)).then_some(&scope.place);
-            let erasure = self.erase(draft, &named, session, Cuts::new())?;
-            draft.erasure = Some(match target {
-                Target::Entire(level) => erasure.of_entire(&draft.held.account, *level, &scope.place),
-                Target::Items { .. } => erasure,
-            });
-            self.withdraw(draft)?;
-
-            let mut changes = draft.take_changes();
-            changes.iter_mut().filter(|_| !dry_run).for_each(|change| change.content.clear());
-            Ok(changes)
-        };
-        match (self.write(&scope.owner, Mode::new(dry_run), forget), target) {
-            // There is no room to store the deferred requests first, and those of the scope need not be.
-            (Err(Error::Store(StoreError::Full)), Target::Entire(level)) => {
-                self.write_past(&scope.owner, Mode::new(dry_run), |draft| {
-                    Deferred::erase(draft, |place| match level {
-                        Level::Session => *place == scope.place,
-                        Level::Project => place.project == scope.place.project,
-                        Level::User => true,
-                    });
-                    forget(draft)
-                })
+        let (owner, place, mode) = (&scope.owner, &scope.place, Mode::new(dry_run));
+        let forget =
+            |draft: &mut Draft| self.forget_named(draft, place, target, &target::named(draft.held, place, target)?);
+        let mut changes = match self.write(owner, mode, forget) {
+            Err(Error::Store(StoreError::Full)) => {
+                self.write_past(owner, mode, |draft| self.forget_past_waiting(draft, scope, target))
             }
-            (outcome, _) => outcome,
-        }
+            outcome => outcome,
+        }?;
+        changes.iter_mut().filter(|_| !dry_run).for_each(|change| change.content.clear());
+        Ok(changes)
+    }
+
+    /// Drafts a whole Forget, given the items that `target` names.
+    fn forget_named(
+        &self,
+        draft: &mut Draft,
+        place: &Place,
+        target: &Target,
+        named: &BTreeSet<ItemId>,
+    ) -> Result<Vec<Change>> {
+        (draft.is_urgent, draft.purge) = (true, matches!(target, Target::Entire(Level::User)));
+        let session = matches!(target, Target::Entire(Level::Session)).then_some(place);
+        let erasure = self.erase(draft, named, session, Cuts::new())?;
+        draft.erasure = Some(match target {
+            Target::Entire(level) => erasure.of_entire(*level, place),
+            Target::Items { .. } => erasure,
+        });
+        self.withdraw(draft)?;
+        Ok(draft.take_changes())
+    }
+
+    /// With no room to store the deferred requests first, it does that and the Forget in memory, to learn what must go
+    /// from them. The rest of them go on waiting.
+    fn forget_past_waiting(&self, draft: &mut Draft, scope: &Scope, target: &Target) -> Result<Vec<Change>> {
+        let (foreseen, place) = (self.foresee(&scope.owner)?, &scope.place);
+        let mut named = target::named(&foreseen.held, place, target)?;
+        let mut rehearsal = Draft::new(&foreseen.held, draft.now);
+        let mut of_waiting = self.forget_named(&mut rehearsal, place, target, &named)?;
+        of_waiting.retain(|change| change.id.is_some_and(|id| draft.get(id).is_none()));
+
+        named.retain(|&id| draft.get(id).is_some());
+        let changes = self.forget_named(draft, place, target, &named)?;
+        foreseen.erase_from_waiting(draft, &rehearsal, |other| target.covers(place, other));
+        // A restore stores the requests in its backup before it replays anything.
+        draft.erasure = rehearsal.erasure;
+        Ok([changes, of_waiting].concat())
     }
 
     /// Erases the `named` items, all that `session` gave, and the stretches in `cuts`, with all that goes with them.

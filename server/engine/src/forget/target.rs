@@ -39,6 +39,18 @@ pub enum Target {
     Entire(Level),
 }
 
+impl Target {
+    /// Whether, from a scope at `place`, it takes all that is said in `other`.
+    pub(super) fn covers(&self, place: &Place, other: &Place) -> bool {
+        match self {
+            Self::Items { .. } => false,
+            Self::Entire(Level::Session) => other == place,
+            Self::Entire(Level::Project) => other.project == place.project,
+            Self::Entire(Level::User) => true,
+        }
+    }
+}
+
 pub(super) fn check(place: &Place, target: &Target) -> Result<(), Invalid> {
     let problem = match (target, &place.project, &place.session) {
         (Target::Items { ids, message_ids }, ..) if ids.is_empty() && message_ids.is_empty() => {
@@ -61,9 +73,8 @@ pub(super) fn check(place: &Place, target: &Target) -> Result<(), Invalid> {
 pub(super) fn named(held: &Holdings, place: &Place, target: &Target) -> Result<BTreeSet<ItemId>> {
     let all = held.entries().map(|(_, entry)| &entry.item);
     Ok(match target {
-        Target::Entire(Level::User) => all.map(|item| item.id()).collect(),
-        Target::Entire(Level::Project) => {
-            all.filter(|item| item.place().project == place.project).map(|item| item.id()).collect()
+        Target::Entire(Level::User | Level::Project) => {
+            all.filter(|item| target.covers(place, item.place())).map(|item| item.id()).collect()
         }
         Target::Entire(Level::Session) => {
             check_project(held, place)?;

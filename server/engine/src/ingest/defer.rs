@@ -26,13 +26,13 @@ const MOST_REQUESTS: usize = 256;
 const MOST_BYTES: usize = 4 << 20;
 
 /// The only copy of a request until it is stored. Its times are all settled, and its credentials masked.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Deferred {
     /// Tells it from a later request under the same key.
-    id: u64,
-    place: Place,
-    turns: Vec<Turn>,
-    memories: Vec<NewMemory>,
+    pub(super) id: u64,
+    pub(super) place: Place,
+    pub(super) turns: Vec<Turn>,
+    pub(super) memories: Vec<NewMemory>,
     /// Whether the daemon that took it had an LLM.
     for_llm: bool,
 }
@@ -42,17 +42,6 @@ impl Deferred {
         let turns = self.turns.iter().map(|turn| turn.content.len() + turn.metadata.bytes());
         let memories = self.memories.iter().map(|memory| memory.content.len() + memory.metadata.bytes());
         turns.chain(memories).map(|bytes| 256 + bytes).sum()
-    }
-
-    /// Erases the waiting requests of some places, and leaves the digests that storing and forgetting them would.
-    pub fn erase(draft: &mut Draft, is_meant: impl Fn(&Place) -> bool) {
-        let held = draft.held;
-        for (&key, request) in held.agenda.deferred.iter().filter(|(_, request)| is_meant(&request.place)) {
-            let given = request.memories.iter().filter_map(|memory| memory.hash(&request.place));
-            draft.forgotten.extend(request.turns.iter().map(|turn| turn.digest(held)));
-            draft.forgotten.extend(given.map(|hash| held.account.digest(&hash)));
-            draft.strike(key);
-        }
     }
 }
 
@@ -102,7 +91,7 @@ impl Engine {
         Ok(true)
     }
 
-    pub(crate) fn embedded(&self, request: &Deferred) -> Result<Contents> {
+    pub(super) fn embedded(&self, request: &Deferred) -> Result<Contents> {
         let mut contents = Contents {
             turns: request.turns.clone(),
             memories: request.memories.iter().cloned().map(Given::new).collect(),
@@ -112,7 +101,7 @@ impl Engine {
     }
 
     /// Stores a deferred request, unless another writer has done so.
-    pub(crate) fn file_deferred(
+    pub(super) fn file_deferred(
         &self,
         draft: &mut Draft,
         request: &Deferred,

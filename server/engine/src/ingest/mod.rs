@@ -7,6 +7,7 @@
 mod adopt;
 mod attribute;
 mod defer;
+mod foresee;
 mod mine;
 mod prepare;
 mod project;
@@ -171,8 +172,10 @@ impl Engine {
         let passed_over = self.mine(draft, &mut ledger, messages, dry_run)?;
         for given in new_memories(draft, place, memories) {
             let digest = given.memory.hash(place).map(|hash| held.account.digest(&hash));
+            let words = blake3::hash(given.memory.content.as_bytes());
             let heard = self.as_heard(given, place, &zone, draft.now);
             let id = ledger.settle(draft, heard);
+            draft.given.push((words, id));
             let given_as = &mut draft.edit_memory(id).given_as;
             if given_as.len() < MOST_GIVEN_AS {
                 given_as.extend(digest);

@@ -35,8 +35,7 @@ impl Engine {
                     touched.extend(self.review(draft, key, memory, &note.lines[0], id)?.then_some(memory));
                     continue;
                 }
-                let is_erased = |line: &mut Line| line.grounds.iter().any(|it| it.standing(draft) == Standing::Erased);
-                if note.lines.extract_if(.., is_erased).count() > 0 {
+                if note.drop_erased(draft) {
                     draft.file(Some(key), Paper::Note(note));
                 }
             }

@@ -4,12 +4,12 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 use recalld_core::{id::ItemId, invalid::Invalid, item::Item, scope::Scope};
-use recalld_store::Revision;
+use recalld_store::{Revision, StoreError};
 
 use super::{Carried, Wording, require_whole_user};
 use crate::{
     Engine,
-    agenda::Subject,
+    agenda::{Note, Subject},
     browse::{Page, Paging},
     error::{Error, Result},
     holdings::Holdings,
@@ -28,6 +28,8 @@ struct Frozen {
     /// Memories come first, so that an import has them when the messages that point to them arrive.
     items: Vec<Arc<Item>>,
     wordings: HashMap<ItemId, Vec<Wording>>,
+    /// The summaries and the profiles. They come last, after all that they rest on.
+    notes: Vec<Note>,
 }
 
 /// The exports of one user that are under way.
@@ -40,9 +42,12 @@ impl Exports {
         self.0.get_mut().clear();
     }
 
-    fn at(&self, revision: Revision, held: &Holdings) -> Option<Arc<Frozen>> {
+    /// It is frozen now if `source` is at that revision.
+    fn at(&self, revision: Revision, source: Option<&Holdings>) -> Option<Arc<Frozen>> {
         let all = &mut *self.0.lock();
-        if held.revision == revision && all.iter().all(|frozen| frozen.revision != revision) {
+        if let Some(held) = source.filter(|held| held.revision == revision)
+            && all.iter().all(|frozen| frozen.revision != revision)
+        {
             all.drain(..all.len().saturating_sub(MOST_FROZEN - 1));
             all.push(Arc::new(Frozen::of(held)));
         }
@@ -61,15 +66,18 @@ impl Frozen {
         digests.sort_unstable();
         let mut items = Vec::from_iter(held.entries().map(|(_, entry)| Arc::clone(&entry.item)));
         items.sort_by_key(|item| item.message().is_some());
-        let mut wordings = HashMap::<_, Vec<_>>::new();
+        let (mut wordings, mut notes) = (HashMap::<_, Vec<_>>::new(), Vec::new());
         for note in held.agenda.notes.values() {
             if let (Subject::Wording(id), [line]) = (&note.subject, &note.lines[..]) {
                 // The hash of a sentence that retention has erased would confirm a guess at it.
                 let grounds = line.grounds.iter().copied().filter(|ground| held.get(ground.id).is_some()).collect();
                 wordings.entry(*id).or_default().push(Wording { text: line.text.clone(), grounds });
+            } else {
+                let turns = Vec::from_iter(note.turns.iter().copied().filter(|&id| held.get(id).is_some()));
+                notes.extend((!note.lines.is_empty() || !turns.is_empty()).then(|| Note { turns, ..note.clone() }));
             }
         }
-        Self { revision: held.revision, account: held.account.clone(), digests, items, wordings }
+        Self { revision: held.revision, account: held.account.clone(), digests, items, wordings, notes }
     }
 
     /// The part at `position`, if there is one, and about the bytes that it takes in a response.
@@ -82,7 +90,9 @@ impl Frozen {
         let Some(position) = position.checked_sub(chunks.len()) else {
             return chunks.nth(position).map(|chunk| (chunk.len() * 34, Carried::Digests(chunk.to_vec())));
         };
-        let item = self.items.get(position)?;
+        let Some(item) = self.items.get(position) else {
+            return self.notes.get(position - self.items.len()).map(|note| (note.bytes(), Carried::Note(note.clone())));
+        };
         let usage = held.get(item.id()).map(|entry| held.usage(entry)).unwrap_or_default();
         let redacted = item.message().is_some_and(|message| self.account.has_redacted(message));
         let wordings = self.wordings.get(&item.id()).cloned().unwrap_or_default();
@@ -97,10 +107,19 @@ impl Engine {
         require_whole_user(scope)?;
         let (size, after) = paging.read::<Token>()?;
         // An export must have all that was acknowledged.
-        while self.catch_up(&scope.owner)? {}
+        let foreseen = loop {
+            match after.as_ref().map_or_else(|| self.catch_up(&scope.owner), |_| Ok(false)) {
+                Ok(true) => {}
+                Ok(false) => break None,
+                Err(Error::Store(StoreError::Full)) => break Some(self.foresee(&scope.owner)?.held),
+                Err(error) => return Err(error),
+            }
+        };
         self.read(&scope.owner, |held| {
             let (revision, start) = after.map_or((held.revision, 0), |Token(revision, next)| (revision, next));
-            let frozen = held.exports.at(revision, held).ok_or_else(|| {
+            // While requests wait, an earlier page may have shown more than is held at the same revision.
+            let source = foreseen.as_ref().or((start == 0 || held.agenda.deferred.is_empty()).then_some(held));
+            let frozen = held.exports.at(revision, source).ok_or_else(|| {
                 let problem = "the user has changed since the export began, as by a Forget; start it again";
                 Error::Stale(Invalid::new("page_token", problem))
             })?;

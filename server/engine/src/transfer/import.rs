@@ -8,6 +8,7 @@ use std::collections::HashSet;
 
 use jiff::SignedDuration;
 use recalld_core::{
+    credentials,
     id::{ItemId, MessageId},
     invalid::Invalid,
     item::{Item, Kind},
@@ -25,6 +26,7 @@ use crate::{
     cache::Mode,
     draft::Draft,
     error::Result,
+    forget::Erasure,
     holdings::Holdings,
     replay,
 };
@@ -69,10 +71,11 @@ impl Engine {
         })?;
         self.embed_items(items)?;
 
-        let mut used = Vec::new();
+        let (mut used, mut new_digests) = (Vec::new(), Vec::new());
         let outcomes = self.write(&scope.owner, Mode::new(dry_run), |draft| {
             used.clear();
-            let mut placing = Placing { draft, dry_run, message_ids: HashSet::new(), successors: HashSet::new() };
+            let (message_ids, successors, subjects) = Default::default();
+            let mut placing = Placing { draft, dry_run, message_ids, successors, subjects };
             let place = |part| match part {
                 Carried::Account { settings, keys } => placing.account(settings, &keys),
                 Carried::Digests(digests) => {
@@ -80,6 +83,7 @@ impl Engine {
                     placing.draft.forgotten.extend(digests.into_iter().filter(|it| !held.forgotten.contains(it)));
                     Ok(Placed::Noted)
                 }
+                Carried::Note(note) => placing.note(note),
                 Carried::Item { item, usage, redacted, wordings } => {
                     let (id, placed) = (item.id(), placing.item(item, redacted)?);
                     if matches!(placed, Placed::Added(_) | Placed::Updated) {
@@ -89,8 +93,17 @@ impl Engine {
                     Ok(placed)
                 }
             };
-            Ok(self.for_one_try(&mut parts).into_iter().map(place).collect())
+            let outcomes = self.for_one_try(&mut parts).into_iter().map(place).collect();
+            new_digests.clone_from(&placing.draft.forgotten);
+            Ok(outcomes)
         })?;
+        // Logged only now, so that imports which a full disk refuses leave the log's reserve to Forget.
+        if !dry_run && !new_digests.is_empty() {
+            self.write(&scope.owner, Mode::Commit, |draft| {
+                draft.erasure = Some(Erasure::of_import(&draft.held.account, new_digests.clone()));
+                Ok(())
+            })?;
+        }
         if !dry_run && !used.is_empty() {
             self.read(&scope.owner, |held| self.restore_uses(scope, held, &used))?;
         }
@@ -137,6 +150,8 @@ struct Placing<'a, 'held> {
     message_ids: HashSet<(Place, MessageId)>,
     /// The memories that this request has named as replacements.
     successors: HashSet<ItemId>,
+    /// Of the notes that this request has filed.
+    subjects: HashSet<Subject>,
 }
 
 impl Placing<'_, '_> {
@@ -151,9 +166,7 @@ impl Placing<'_, '_> {
         let is_unwritten = is_blank && held.revision == Revision::default() && self.draft.account.is_none();
         account.secret = keys.first().copied().filter(|_| is_unwritten).unwrap_or(account.secret);
         for key in keys {
-            if !account.keys().any(|known| known == key) {
-                account.imported_keys.push(*key);
-            }
+            account.add_key(key);
             if account.keys().count() > MOST_KEYS {
                 let problem = format!("a user has at most {MOST_KEYS}; import this one under a user id of its own");
                 return Err(Invalid::new("account.digest_keys", problem));
@@ -214,6 +227,31 @@ impl Placing<'_, '_> {
             let note = Note::new(subject, vec![Line { text, aspect: None, grounds }], self.draft.now);
             self.draft.file(None, Paper::Note(note));
         }
+    }
+
+    /// Files what of a summary or a profile rests on items that are held, unless the user has a later one.
+    fn note(&mut self, mut note: Note) -> Result<Placed, Invalid> {
+        let draft = &mut *self.draft;
+        note.drop_erased(draft);
+        note.turns.retain(|&id| draft.message(id).is_some());
+        // A Forget of its session or project finds the note by what it cites.
+        let belongs = |item: &Item| match &note.subject {
+            Subject::Session(place) => item.place() == place,
+            Subject::Profile(project) => Place { project: project.clone(), session: None }.sees(item.place()),
+            Subject::Wording(_) => false,
+        };
+        if !note.cited().chain(note.turns.iter().copied()).all(|id| draft.get(id).is_some_and(belongs)) {
+            return Err(Invalid::new("lines", "rest on items of another session or project; leave the record out"));
+        }
+        note.lines.iter_mut().for_each(|line| line.text = credentials::mask(&line.text).into_owned());
+        let known = draft.held.agenda.note_on(&note.subject);
+        let is_news = known.is_none_or(|(_, known)| {
+            !note.lines.is_empty() && known.written_at.is_some_and(|time| Some(time) < note.written_at)
+        });
+        if is_news && !(note.lines.is_empty() && note.turns.is_empty()) && self.subjects.insert(note.subject.clone()) {
+            draft.file(known.map(|(key, _)| key), Paper::Note(note));
+        }
+        Ok(Placed::Noted)
     }
 
     fn check_line(&mut self, memory: &Memory) -> Result<(), Invalid> {

@@ -10,6 +10,7 @@ use recalld_core::{invalid::Invalid, item::Item, scope::Scope, settings::Setting
 use recalld_store::Usage;
 
 pub use crate::agenda::Ground;
+use crate::agenda::Note;
 
 /// Words that an LLM wrote for a memory.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,6 +44,8 @@ pub enum Carried {
         /// Those of a memory's words that an LLM wrote.
         wordings: Vec<Wording>,
     },
+    /// A session's summary, or a profile.
+    Note(Note),
 }
 
 /// A caller who names a project expects the call to keep to it.

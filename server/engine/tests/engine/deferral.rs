@@ -5,7 +5,7 @@ use recalld_engine::{Error, Ingested, NewMessage};
 
 use crate::{user::*, world::*};
 
-fn defer(user: &User, messages: impl Into<Vec<NewMessage>>) -> Result<Ingested, Error> {
+pub fn defer(user: &User, messages: impl Into<Vec<NewMessage>>) -> Result<Ingested, Error> {
     user.engine.store(user.engine.prepare_for_later(user.request(messages, []))?)
 }
 
@@ -57,16 +57,6 @@ fn a_failed_commit_neither_loses_nor_doubles_it() {
         world.engine.catch_up(&ana.scope.owner).unwrap();
         assert_eq!(ana.transcript(), ["Hello."]);
     }
-}
-
-#[test]
-fn a_session_is_forgotten_though_there_is_no_room_to_store_what_waits() {
-    let world = World::new();
-    let (ana, turn) = (world.ana(), || [with_id("m", said("I keep bees."))]);
-    defer(&ana, turn()).unwrap();
-    world.fail_next_commit(Fault::Full);
-    world.engine.forget(&ana.scope, &recalld_engine::Target::Entire(recalld_engine::Level::Session), false).unwrap();
-    assert!(!defer(&ana, turn()).unwrap().deferred && !world.stores(&ana, "bees"));
 }
 
 #[test]

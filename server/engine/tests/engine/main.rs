@@ -9,6 +9,7 @@ mod fleet;
 mod forget;
 mod forget_sources;
 mod format;
+mod full_disk;
 mod ingest;
 mod llm;
 mod llm_proposals;

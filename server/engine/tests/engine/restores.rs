@@ -134,8 +134,6 @@ fn any_history_with_backups_and_restores_matches_a_simple_model() {
                 (14 | 15, ..) => backups.push((world.back_up(), state.clone(), forgets.len())),
                 (16 | 17, ..) if !backups.is_empty() => {
                     let (file, then, behind) = &backups[random.usize(..backups.len())];
-                    // Only the clock orders a Forget and the writes that an earlier restore undid.
-                    world.wait(120);
                     (world, state) = (world.restore(file), then.clone());
                     forgets[*behind..].iter().for_each(|forget| forget.apply(&mut state));
                 }
@@ -235,4 +233,56 @@ fn a_user_who_has_only_settings_keeps_them_and_use_counts_are_kept_too() {
     let world = world.restore(&backup);
     assert!(!world.engine.settings(&world.user("bo").scope.owner).unwrap().keep_messages);
     assert_eq!(world.engine.get(&world.ana().scope, &id).unwrap().1.unwrap().usage.count, 1);
+}
+
+#[test]
+fn a_forget_on_a_clock_that_was_set_back_reaches_what_an_earlier_restore_had_undone() {
+    let world = World::new();
+    let earlier = world.back_up();
+    world.ana().give(given("My boat is called Zephyrine."));
+    let later = world.back_up();
+    let world = world.restore(&earlier);
+    world.wait(-9);
+    world.ana().forget_session();
+    restored(world, &later, &["Zephyrine"], &[]);
+}
+
+/// Imports into Ana a user who has one message, and has forgotten another.
+fn move_in(world: &World, turns: &[NewMessage]) {
+    let elsewhere = World::new();
+    elsewhere.ana().send(turns);
+    elsewhere.ana().forget_message("0");
+    let parts = elsewhere.engine.export(&elsewhere.user("ana").scope, &Paging::default(), true).unwrap().entries;
+    world.engine.import(&world.user("ana").scope, parts, false).unwrap();
+}
+
+#[test]
+fn what_was_forgotten_before_or_after_an_import_is_a_replay_though_the_backup_lacks_the_import() {
+    let turns = [with_id("0", said("I keep bees.")), with_id("1", said("I live in Graz."))];
+    for has_own_key in [false, true] {
+        let world = World::new();
+        if has_own_key {
+            world.ana().say("Hello there.");
+        }
+        let backup = world.back_up();
+        move_in(&world, &turns);
+        world.ana().forget_message("1");
+        let world = world.restore(&backup);
+        assert_eq!(actions(&world.ana().send(turns.clone()).changes), [Action::Skipped; 2]);
+    }
+}
+
+#[test]
+fn a_forget_reaches_a_backup_in_which_the_user_has_another_key() {
+    let turns = [with_id("0", said("Hi.")), with_id("1", said("I live in Graz."))];
+    for forget in [|ana: User| ana.forget_session(), |ana: User| ana.forget_message("1")] {
+        let world = World::new();
+        let earlier = world.back_up();
+        move_in(&world, &turns);
+        let later = world.back_up();
+        let world = world.restore(&earlier);
+        world.ana().send([turns[1].clone()]);
+        forget(world.ana());
+        restored(world, &later, &["Graz"], &[]);
+    }
 }

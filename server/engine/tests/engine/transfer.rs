@@ -5,10 +5,13 @@ use recalld_core::{
     id::MessageId,
     item::{Item, Kind},
     memory::{Action, Memory, Status},
+    settings::Strength,
 };
-use recalld_engine::{Carried, Error, Level, NewMemory, Paging, Placed, Target};
+use recalld_engine::{Carried, Error, Level, NewMemory, Paging, Placed, Refine, Target, Work};
+use serde_json::json;
 
 use crate::{
+    llm::{TAKEN, id_of},
     sequences::{check_links, everything, step},
     user::*,
     world::*,
@@ -162,7 +165,7 @@ fn an_llms_words_go_with_their_source_after_a_move_too() {
     let (ana, copy) = (whole(&world, "ana"), whole(&world, "copy"));
     let sister = ["My sister is called Zelda.", "She lives in Oslo."];
     ana.send([with_id("name", said(sister[0])), said(sister[1])]);
-    assert_eq!(ana.extract(&sister, "My sister Zelda lives in Oslo."), crate::llm::TAKEN);
+    assert_eq!(ana.extract(&sister, "My sister Zelda lives in Oslo."), TAKEN);
     import(&copy, &export(&ana));
     assert_eq!(copy.active(), ana.active());
     copy.forget_message("name");
@@ -207,4 +210,39 @@ fn a_memory_that_has_an_id_is_taken_once_whatever_becomes_of_it() {
     assert_eq!(actions(&ana.give_all(both()).changes), [Action::Skipped; 2]);
     assert!(export(&ana) == before && ana.active().is_empty());
     assert_eq!(ana.contents(Status::Superseded), ["I live in Graz."]);
+}
+
+#[test]
+fn summaries_and_the_profile_move_too_and_still_go_with_their_sources() {
+    let world = World::new().with_llm();
+    let (ana, copy) = (world.user("ana").project("atlas").session("tuesday"), whole(&world, "copy"));
+    ana.set(|settings| settings.strength = Strength::Strong);
+    ana.send([with_id("ask", said("Which hotels in Lisbon are good?")), said("I keep bees.")]);
+    ana.give_all(["I am a nurse.", "I live in Graz.", "I play the oboe."].map(given));
+    world.engine.end_session(&ana.scope).unwrap();
+    world.engine.refine(&ana.scope, Refine { profile: true, ..Refine::default() }).unwrap();
+    let job = ana.job_for(Work::Summarise).unwrap();
+    let line = json!({"sources": [id_of(&job, "hotels")], "text": "The user asked about hotels in Lisbon."});
+    assert_eq!(ana.answer(&job, json!({"lines": [line]})), TAKEN);
+    let job = ana.job_for(Work::Profile).unwrap();
+    let sources = [id_of(&job, "nurse"), id_of(&job, "Graz")];
+    let line = json!({"aspect": "background", "sources": sources, "text": "I am a nurse and live in Graz."});
+    assert_eq!(ana.answer(&job, json!({"lines": [line]})), TAKEN);
+
+    let parts = export(&whole(&world, "ana"));
+    (0..2).for_each(|_| drop(import(&copy, &parts)));
+    assert!(export(&copy) == parts);
+    let there = copy.project("atlas").session("tuesday");
+    let summary = world.engine.list_sessions(&there.scope, &Paging::default()).unwrap().entries.remove(0).text;
+    assert_eq!(summary, "The user asked about hotels in Lisbon.");
+    let traits = world.engine.profile(&there.scope, None).unwrap().traits;
+    assert_eq!(traits[0].hit.content, "I am a nurse and live in Graz.");
+
+    there.forget_message("ask");
+    there.forget(item(there.memory("Graz").id));
+    import(&copy, &parts);
+    assert!(!world.stores(&copy, "Lisbon") && !world.stores(&copy, "Graz"));
+    copy.forget(Target::Entire(Level::User));
+    import(&copy, &parts);
+    assert!(!world.stores(&copy, "atlas"));
 }

@@ -58,13 +58,13 @@ impl Clock for Dial {
 pub enum Fault {
     BeforeWriting,
     AfterWriting,
-    Full,
 }
 
 struct Fallible {
     store: Arc<SledStore>,
     sharing: OnceLock<Sharing>,
     fault: Mutex<Option<Fault>>,
+    is_full: Mutex<bool>,
 }
 
 impl Store for Fallible {
@@ -73,14 +73,14 @@ impl Store for Fallible {
     }
 
     fn commit(&self, owner: &Owner, commit: Commit) -> Result<Revision, StoreError> {
+        if *self.is_full.lock() && !commit.urgent {
+            return Err(StoreError::Full);
+        }
         let land = || match self.sharing.get() {
             Some(sharing) => sharing.commit(owner, commit),
             None => self.store.commit(owner, commit),
         };
         let Some(fault) = self.fault.lock().take() else { return land() };
-        if fault == Fault::Full {
-            return Err(StoreError::Full);
-        }
         if fault == Fault::AfterWriting {
             land()?;
         }
@@ -137,7 +137,12 @@ impl World {
     pub fn open(folder: TempDir, models: Models, cache_bytes: usize) -> Self {
         let store = SledStore::open(DataDir::lock(folder.path()).unwrap(), &model()).unwrap();
         let log = Arc::new(ForgetLog::open(folder.path(), store.secret(), None).unwrap());
-        let store = Arc::new(Fallible { store: Arc::new(store), sharing: OnceLock::new(), fault: Mutex::new(None) });
+        let store = Arc::new(Fallible {
+            store: Arc::new(store),
+            sharing: OnceLock::new(),
+            fault: None.into(),
+            is_full: false.into(),
+        });
         let clock = Arc::new(Dial(day(0).into()));
         let engine = Engine::new(store.clone(), models.clone(), FITTED.clone(), clock.clone(), cache_bytes);
         Self { engine: engine.with_forget_log(log.clone()), store, log, models, clock, folder }
@@ -189,6 +194,7 @@ impl World {
             let engine = Engine::new(store, MODELS.clone(), FITTED.clone(), Arc::new(SystemClock), 0);
             engine.restore(&mut backup, &forgets, drop).unwrap();
             drop(engine);
+            forgets.save(folder).unwrap();
             successor.publish().unwrap();
         })
     }
@@ -213,6 +219,10 @@ impl World {
 
     pub fn fail_next_commit(&self, fault: Fault) {
         *self.store.fault.lock() = Some(fault);
+    }
+
+    pub fn set_disk_full(&self, is_full: bool) {
+        *self.store.is_full.lock() = is_full;
     }
 
     pub fn user(&self, name: &str) -> User<'_> {

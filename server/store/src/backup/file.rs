@@ -12,7 +12,10 @@ use recalld_core::{
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::BackupError::{self, Damaged};
+use super::{
+    BackupError::{self, Damaged},
+    forgets,
+};
 use crate::{Holder, Pseudonym, Secret, Snapshot, Usage};
 
 const MAGIC: &[u8; 15] = b"recalld backup\n";
@@ -44,6 +47,7 @@ pub struct Header {
 struct User {
     pseudonym: [u8; 16],
     owner: Option<(TenantId, UserId)>,
+    missing: u64,
 }
 
 /// How much a backup holds.
@@ -53,6 +57,8 @@ pub struct Tally {
     pub users: u64,
     /// The records of all users.
     pub records: u64,
+    /// The records that it lacks, because they were damaged in the store.
+    pub missing: u64,
 }
 
 /// Writes a backup, a user at a time.
@@ -71,9 +77,10 @@ impl<W: Write> Writer<W> {
     }
 
     /// Adds all of one user.
-    pub fn user(&mut self, holder: Holder, Snapshot { records, usage, .. }: &Snapshot) -> io::Result<()> {
+    pub fn user(&mut self, holder: Holder, snapshot @ Snapshot { records, usage, .. }: &Snapshot) -> io::Result<()> {
         let owner = holder.owner.map(|owner| (owner.tenant, owner.user));
-        self.frame(USER, &[&serde_json::to_vec(&User { pseudonym: holder.pseudonym.0.to_be_bytes(), owner })?])?;
+        let user = User { pseudonym: holder.pseudonym.0.to_be_bytes(), owner, missing: snapshot.missing() };
+        self.frame(USER, &[&serde_json::to_vec(&user)?])?;
         records.iter().try_for_each(|(key, bytes)| {
             let used = usage.binary_search_by_key(key, |(key, _)| *key).map(|at| usage[at].1).unwrap_or_default();
             self.frame(RECORD, &[&key.to_be_bytes(), &used.count.to_be_bytes(), &used.last_second.to_be_bytes(), bytes])
@@ -129,9 +136,15 @@ impl Backup {
         while let Some((holder, snapshot)) = frames.user()? {
             tally.users += u64::from(holder.owner.is_some());
             tally.records += snapshot.records.len() as u64;
+            tally.missing = tally.missing.saturating_add(snapshot.lost);
         }
         frames.finish(&mut forgets)?;
         Ok(Self { header, tally, forgets, file })
+    }
+
+    /// The number of the store's last restore before this backup ended.
+    pub fn last_restore(&self) -> u64 {
+        forgets::last_restore(&self.header.secret, &self.forgets)
     }
 
     /// Reads it again, a user at a time. The last item is an error if the file has changed since it was verified.
@@ -182,7 +195,8 @@ impl<'a> Frames<'a> {
         if self.kind != USER {
             return Ok(None);
         }
-        let (User { pseudonym, owner }, mut snapshot) = (self.json()?, Snapshot::default());
+        let User { pseudonym, owner, missing } = self.json()?;
+        let mut snapshot = Snapshot { lost: missing, ..Snapshot::default() };
         while self.kind == RECORD {
             let mut body = &self.body[..];
             let (key, count, last_second) = (read(&mut body)?, read(&mut body)?, read(&mut body)?);

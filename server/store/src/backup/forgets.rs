@@ -13,6 +13,8 @@ use crate::{Pseudonym, Secret};
 /// Starts each entry, so that the next one can be found after damage.
 const MARK: &[u8; 4] = b"\xf0FGT";
 pub(super) const CHECKSUM: usize = 16;
+/// Stands where a user would, in an entry that holds the number of a restore. They count up from 1.
+const RESTORE: Pseudonym = Pseudonym(0);
 
 /// The log of the store with this secret, in `folder`.
 pub(super) fn path(folder: &Path, secret: &Secret) -> PathBuf {
@@ -84,6 +86,16 @@ pub(super) fn extent(secret: &Secret, bytes: &[u8]) -> Extent {
     scan(secret, bytes, drop)
 }
 
+pub(super) fn last_restore(secret: &Secret, bytes: &[u8]) -> u64 {
+    let mut last = 0;
+    scan(secret, bytes, |entry| {
+        if let (RESTORE, Ok(number)) = (entry.user, entry.erasure.try_into()) {
+            last = last.max(u64::from_be_bytes(number));
+        }
+    });
+    last
+}
+
 /// One store's Forgets, from any number of copies of its log, each once.
 pub struct Forgets {
     secret: Secret,
@@ -101,6 +113,7 @@ impl Forgets {
     }
 
     /// Reads the copy within the backup, those in `folders`, and those where the backup says that they were kept.
+    /// It ends them with the entry of the restore that they are gathered for.
     pub fn gather(backup: &Backup, folders: impl IntoIterator<Item = PathBuf>) -> Self {
         Self::gather_with(&[], backup, folders)
     }
@@ -123,6 +136,8 @@ impl Forgets {
                 Err(error) => forgets.faulty.push((path, error.to_string())),
             }
         }
+        let number = last_restore(&forgets.secret, &forgets.frames) + 1;
+        forgets.add(&frame(&forgets.secret, RESTORE, &number.to_be_bytes()).expect("a number fits in an entry"));
         forgets
     }
 
@@ -144,6 +159,7 @@ impl Forgets {
     pub fn by_user(&self) -> HashMap<Pseudonym, Vec<&[u8]>> {
         let mut users = HashMap::<_, Vec<_>>::new();
         scan(&self.secret, &self.frames, |entry| users.entry(entry.user).or_default().push(entry.erasure));
+        users.remove(&RESTORE);
         users
     }
 

@@ -20,6 +20,7 @@ pub struct ForgetLog {
     kept: Kept,
     copier: Option<Copier>,
     folders: Vec<PathBuf>,
+    last_restore: u64,
 }
 
 enum Kept {
@@ -50,15 +51,16 @@ impl ForgetLog {
         sync_dir(data_dir)?;
         let original = Arc::new(Original { secret, path, tail: Mutex::new((file, extent.end as u64)) });
         let copier = folders.get(1).map(|folder| Copier::start(Arc::clone(&original), folder.clone())).transpose()?;
-        Ok(Self { kept: Kept::InFile(original), copier, folders })
+        Ok(Self { kept: Kept::InFile(original), copier, folders, last_restore: forgets::last_restore(&secret, &bytes) })
     }
 
     /// The log that all daemons on a database add to.
     pub fn shared(database: Database, secret: Secret, backup_dir: Option<&Path>) -> io::Result<Self> {
+        let last_restore = forgets::last_restore(&secret, &database.forgets(&secret).map_err(io::Error::other)?);
         let (mut log, folder) =
             (SharedLog { database, secret, uncopied: None }, backup_dir.map(std::path::absolute).transpose()?);
         let copier = folder.clone().map(|folder| Copier::running(folder.clone(), log.copy_to(folder)?)).transpose()?;
-        Ok(Self { kept: Kept::InDatabase(log), copier, folders: Vec::from_iter(folder) })
+        Ok(Self { kept: Kept::InDatabase(log), copier, folders: Vec::from_iter(folder), last_restore })
     }
 
     /// Adds an entry. On success it is durable in the original, and in the copy unless that is away or slow.
@@ -77,6 +79,11 @@ impl ForgetLog {
             Kept::InFile(original) => original.since(0),
             Kept::InDatabase(log) => log.bytes(),
         }
+    }
+
+    /// The number of the store's last restore, or 0. It orders an entry after earlier backups, whatever the clock says.
+    pub fn last_restore(&self) -> u64 {
+        self.last_restore
     }
 
     /// The folders that hold it.

@@ -50,7 +50,8 @@ pub fn tag(secret: &Secret) -> String {
 pub struct Unfinished {
     /// What to write to.
     pub file: NamedTempFile,
-    path: PathBuf,
+    /// The name that it is to get. It may be changed within the folder.
+    pub path: PathBuf,
 }
 
 impl Unfinished {

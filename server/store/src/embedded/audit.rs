@@ -156,7 +156,7 @@ impl Audit {
     }
 
     fn plan(&self, tree: &Tree, keys: &KeyFile) -> Result<Plan, StoreError> {
-        let mut plan = Plan { erases: true, ..Plan::default() };
+        let mut plan = Plan { urgent: true, ..Plan::default() };
         for listing in &self.bad_listings {
             records::clear(tree, listing, false, &mut plan)?;
         }

@@ -97,6 +97,11 @@ impl SledStore {
         compactor::rebuild(&self.mount, &|| true)
     }
 
+    /// Whether it has met pages that it cannot read, or has set any aside. They may hold users that no load knows of.
+    pub fn has_unreadable_pages(&self) -> Result<bool, StoreError> {
+        Ok(self.mount.is_torn() || !swap::set_aside(self.mount.path())?.is_empty())
+    }
+
     /// The caller holds the user's turn.
     fn read(&self, user: UserHash, tenant: Option<TenantHash>) -> Result<Snapshot, StoreError> {
         self.mount.with(|disk| reading::load(&disk.tree, &disk.keys, user, tenant))
@@ -105,7 +110,7 @@ impl SledStore {
     fn serve(&self, user: UserHash, tenant: Option<TenantHash>) -> Result<Snapshot, StoreError> {
         let _turn = self.turns.take(user);
         let snapshot = self.read(user, tenant)?;
-        report_damage("records", snapshot.damaged.len() as u64 + snapshot.lost);
+        report_damage("records", snapshot.missing());
         Ok(snapshot)
     }
 

@@ -39,7 +39,7 @@ pub fn plan(
         return Err(StoreError::Conflict);
     }
     let revision = next(revision)?;
-    let mut plan = Plan { erases: commit.purge || !commit.erase.is_empty(), ..Plan::default() };
+    let mut plan = Plan { urgent: commit.urgent, ..Plan::default() };
 
     // One outcome for each key, even if the caller repeats one: a slot that was freed twice would serve two records.
     let erased = commit.erase.into_iter().map(|record| (record, None));

@@ -3,7 +3,7 @@
 //! It seals records under keys that are already on disk, commits the tree, and only then destroys the keys that were
 //! freed. A crash between any two steps leaves keys that `Spares::sweep` finds, and never a record without its key.
 //!
-//! A plan that the disk has no room for is refused before anything is written. An erasure may use the ballast.
+//! A plan that the disk has no room for is refused before anything is written. An urgent one may use the ballast.
 
 use std::{
     iter,
@@ -36,7 +36,7 @@ pub struct Plan {
     /// The size of the entries that are removed.
     pub dropped_bytes: u64,
     /// Whether it must go on when the disk is full.
-    pub erases: bool,
+    pub urgent: bool,
 }
 
 /// sled writes a page again as it fills and as it splits, and a large commit is in the journal too.
@@ -98,7 +98,7 @@ fn serve(mount: &Mount, queue: &Receiver<Job>) {
     let room = &mount.room;
     while let Ok(first) = queue.recv() {
         let jobs = Vec::from_iter(iter::once(first).chain(queue.try_iter()));
-        let (urgent, usual) = jobs.into_iter().partition(|(plan, _)| plan.erases && room.is_short());
+        let (urgent, usual) = jobs.into_iter().partition(|(plan, _)| plan.urgent && room.is_short());
         // Half is for the write, and half for the ballast that insures it.
         let (admitted, need, unfit) = admit(usual, room.spare() / 2);
         if !admitted.is_empty() {
@@ -107,7 +107,7 @@ fn serve(mount: &Mount, queue: &Receiver<Job>) {
             room.set_short(matches!(outcome, Err(StoreError::Full)));
             answer(replies, &outcome);
         }
-        let (erasures, refused): (Vec<_>, _) = unfit.into_iter().chain(urgent).partition(|(plan, _)| plan.erases);
+        let (erasures, refused): (Vec<_>, _) = unfit.into_iter().chain(urgent).partition(|(plan, _)| plan.urgent);
         refuse(mount, refused);
         if !erasures.is_empty() {
             let (replies, outcome, unfit) = room.lending(|| {

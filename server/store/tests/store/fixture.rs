@@ -59,7 +59,7 @@ pub fn put(put: Records) -> Commit {
 }
 
 pub fn erase(keys: impl IntoIterator<Item = RecordKey>) -> Commit {
-    Commit { erase: Vec::from_iter(keys), listed: true, ..Commit::default() }
+    Commit { erase: Vec::from_iter(keys), listed: true, urgent: true, ..Commit::default() }
 }
 
 pub fn copy_of(dir: &Path) -> TempDir {

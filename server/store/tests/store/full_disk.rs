@@ -72,6 +72,10 @@ fn reads_erasures_and_restarts_go_on_while_another_program_takes_every_free_byte
         for round in 0..12 {
             fill(filler);
             assert!(matches!(try_commit(&store, "ana", put(records([99], 9))), Err(StoreError::Full)));
+            assert!(matches!(
+                try_commit(&store, "ana", Commit { urgent: false, ..erase([39]) }),
+                Err(StoreError::Full)
+            ));
             assert!(matches!(store.add_usage(&owner("ana"), vec![(39, Usage::default())]), Err(StoreError::Full)));
             if round % 4 == 0 {
                 drop(store);

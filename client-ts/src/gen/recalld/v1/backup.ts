@@ -12,6 +12,8 @@ export interface BackupRequest {
 export interface BackupResponse {
   /** The next bytes, up to 1 MiB. The file is whole only if the stream ends with no error. */
   data: Uint8Array;
+  /** In the last response only: how many records the file lacks, because they are damaged in the store. */
+  missingRecords: number;
 }
 
 function createBaseBackupRequest(): BackupRequest {
@@ -58,13 +60,16 @@ export const BackupRequest: MessageFns<BackupRequest> = {
 };
 
 function createBaseBackupResponse(): BackupResponse {
-  return { data: new Uint8Array(0) };
+  return { data: new Uint8Array(0), missingRecords: 0 };
 }
 
 export const BackupResponse: MessageFns<BackupResponse> = {
   encode(message: BackupResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.data.length !== 0) {
       writer.uint32(10).bytes(message.data);
+    }
+    if (message.missingRecords !== 0) {
+      writer.uint32(16).uint32(message.missingRecords);
     }
     return writer;
   },
@@ -90,6 +95,14 @@ export const BackupResponse: MessageFns<BackupResponse> = {
             message.data = reader.bytes();
             continue;
           }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.missingRecords = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -108,6 +121,7 @@ export const BackupResponse: MessageFns<BackupResponse> = {
   fromPartial(object: DeepPartial<BackupResponse>): BackupResponse {
     const message = createBaseBackupResponse();
     message.data = object.data ?? new Uint8Array(0);
+    message.missingRecords = object.missingRecords ?? 0;
     return message;
   },
 };

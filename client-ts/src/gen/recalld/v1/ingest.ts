@@ -142,6 +142,22 @@ export interface Refusal {
   /** A gRPC status code. */
   code: number;
   message: string;
+  /** The name of an `ErrorReason`, as in the status's `google.rpc.ErrorInfo`. */
+  reason: string;
+  /** The field at fault, if one is. */
+  field: string;
+}
+
+/** Texts in which to mask credentials, as Ingest does in what it stores. */
+export interface MaskRequest {
+  /** At most 10,000. */
+  texts: string[];
+}
+
+/** The texts, masked. */
+export interface MaskResponse {
+  /** In the request's order. */
+  texts: string[];
 }
 
 function createBaseIngestRequest(): IngestRequest {
@@ -995,7 +1011,7 @@ export const BulkIngestResponse: MessageFns<BulkIngestResponse> = {
 };
 
 function createBaseRefusal(): Refusal {
-  return { code: 0, message: "" };
+  return { code: 0, message: "", reason: "", field: "" };
 }
 
 export const Refusal: MessageFns<Refusal> = {
@@ -1005,6 +1021,12 @@ export const Refusal: MessageFns<Refusal> = {
     }
     if (message.message !== "") {
       writer.uint32(18).string(message.message);
+    }
+    if (message.reason !== "") {
+      writer.uint32(26).string(message.reason);
+    }
+    if (message.field !== "") {
+      writer.uint32(34).string(message.field);
     }
     return writer;
   },
@@ -1038,6 +1060,22 @@ export const Refusal: MessageFns<Refusal> = {
             message.message = reader.string();
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.reason = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.field = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1057,6 +1095,118 @@ export const Refusal: MessageFns<Refusal> = {
     const message = createBaseRefusal();
     message.code = object.code ?? 0;
     message.message = object.message ?? "";
+    message.reason = object.reason ?? "";
+    message.field = object.field ?? "";
+    return message;
+  },
+};
+
+function createBaseMaskRequest(): MaskRequest {
+  return { texts: [] };
+}
+
+export const MaskRequest: MessageFns<MaskRequest> = {
+  encode(message: MaskRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.texts) {
+      writer.uint32(10).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): MaskRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseMaskRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.texts.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<MaskRequest>): MaskRequest {
+    return MaskRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<MaskRequest>): MaskRequest {
+    const message = createBaseMaskRequest();
+    message.texts = object.texts?.map((e) => e) || [];
+    return message;
+  },
+};
+
+function createBaseMaskResponse(): MaskResponse {
+  return { texts: [] };
+}
+
+export const MaskResponse: MessageFns<MaskResponse> = {
+  encode(message: MaskResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.texts) {
+      writer.uint32(10).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): MaskResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseMaskResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.texts.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<MaskResponse>): MaskResponse {
+    return MaskResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<MaskResponse>): MaskResponse {
+    const message = createBaseMaskResponse();
+    message.texts = object.texts?.map((e) => e) || [];
     return message;
   },
 };

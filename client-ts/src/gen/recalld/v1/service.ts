@@ -37,7 +37,14 @@ import {
   UpkeepRequest,
   UpkeepResponse,
 } from "./change.js";
-import { BulkIngestRequest, BulkIngestResponse, IngestRequest, IngestResponse } from "./ingest.js";
+import {
+  BulkIngestRequest,
+  BulkIngestResponse,
+  IngestRequest,
+  IngestResponse,
+  MaskRequest,
+  MaskResponse,
+} from "./ingest.js";
 import { GetOverviewRequest, GetOverviewResponse } from "./overview.js";
 import {
   DiagnoseRequest,
@@ -246,6 +253,15 @@ export const MemoryServiceDefinition = {
       requestType: CheckReplyRequest as typeof CheckReplyRequest,
       requestStream: false,
       responseType: CheckReplyResponse as typeof CheckReplyResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Masks the credentials in texts, for what Ingest does not mask, such as metadata. It stores nothing. */
+    mask: {
+      name: "Mask",
+      requestType: MaskRequest as typeof MaskRequest,
+      requestStream: false,
+      responseType: MaskResponse as typeof MaskResponse,
       responseStream: false,
       options: {},
     },

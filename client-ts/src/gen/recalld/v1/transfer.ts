@@ -3,6 +3,7 @@
 
 /* eslint-disable */
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
+import { Aspect, aspectFromJSON, aspectToNumber } from "./browse.js";
 import { Settings } from "./settings.js";
 import {
   Action,
@@ -38,7 +39,10 @@ export interface ExportRequest {
 
 /** A page of an export. */
 export interface ExportResponse {
-  /** Over all pages: the header, the account, the digests, the memories, the messages and the end. */
+  /**
+   * Over all pages: the header, the account, the digests, the memories, the messages, the summaries and profiles, and
+   * the end.
+   */
   records: ExportRecord[];
   nextPageToken: string;
 }
@@ -86,6 +90,8 @@ export interface ExportRecord {
   memory?: ExportedMemory | undefined;
   message?: ExportedMessage | undefined;
   end?: ExportEnd | undefined;
+  summary?: ExportedSummary | undefined;
+  profile?: ExportedProfile | undefined;
 }
 
 /** The first record. */
@@ -247,6 +253,33 @@ export interface ExportedPassage {
   states: string[];
   /** The ids of the withdrawn or outdated memories that it repeats. */
   mentions: string[];
+}
+
+/** What an LLM wrote of a session. */
+export interface ExportedSummary {
+  project: string;
+  sessionId: string;
+  lines: ExportedLine[];
+  /** Empty if the session has turns that the lines do not cover. */
+  writtenAt: string;
+  /** The daemon's ids of the messages that its next summary is made from. */
+  turns: string[];
+}
+
+/** What an LLM wrote of the user, as seen from a project or from none. */
+export interface ExportedProfile {
+  project: string;
+  lines: ExportedLine[];
+  writtenAt: string;
+}
+
+/** A line of a summary or a profile. It is shown while all its grounds hold, and erased when any is forgotten. */
+export interface ExportedLine {
+  content: string;
+  /** Only in a profile. */
+  aspect: Aspect;
+  /** At least one. */
+  grounds: ExportedGround[];
 }
 
 function createBaseExportRequest(): ExportRequest {
@@ -664,6 +697,8 @@ function createBaseExportRecord(): ExportRecord {
     memory: undefined,
     message: undefined,
     end: undefined,
+    summary: undefined,
+    profile: undefined,
   };
 }
 
@@ -686,6 +721,12 @@ export const ExportRecord: MessageFns<ExportRecord> = {
     }
     if (message.end !== undefined) {
       ExportEnd.encode(message.end, writer.uint32(50).fork()).join();
+    }
+    if (message.summary !== undefined) {
+      ExportedSummary.encode(message.summary, writer.uint32(58).fork()).join();
+    }
+    if (message.profile !== undefined) {
+      ExportedProfile.encode(message.profile, writer.uint32(66).fork()).join();
     }
     return writer;
   },
@@ -751,6 +792,22 @@ export const ExportRecord: MessageFns<ExportRecord> = {
             message.end = ExportEnd.decode(reader, reader.uint32());
             continue;
           }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.summary = ExportedSummary.decode(reader, reader.uint32());
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.profile = ExportedProfile.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -784,6 +841,12 @@ export const ExportRecord: MessageFns<ExportRecord> = {
       ? ExportedMessage.fromPartial(object.message)
       : undefined;
     message.end = (object.end !== undefined && object.end !== null) ? ExportEnd.fromPartial(object.end) : undefined;
+    message.summary = (object.summary !== undefined && object.summary !== null)
+      ? ExportedSummary.fromPartial(object.summary)
+      : undefined;
+    message.profile = (object.profile !== undefined && object.profile !== null)
+      ? ExportedProfile.fromPartial(object.profile)
+      : undefined;
     return message;
   },
 };
@@ -2435,6 +2498,267 @@ export const ExportedPassage: MessageFns<ExportedPassage> = {
     message.end = object.end ?? 0;
     message.states = object.states?.map((e) => e) || [];
     message.mentions = object.mentions?.map((e) => e) || [];
+    return message;
+  },
+};
+
+function createBaseExportedSummary(): ExportedSummary {
+  return { project: "", sessionId: "", lines: [], writtenAt: "", turns: [] };
+}
+
+export const ExportedSummary: MessageFns<ExportedSummary> = {
+  encode(message: ExportedSummary, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.project !== "") {
+      writer.uint32(10).string(message.project);
+    }
+    if (message.sessionId !== "") {
+      writer.uint32(18).string(message.sessionId);
+    }
+    for (const v of message.lines) {
+      ExportedLine.encode(v!, writer.uint32(26).fork()).join();
+    }
+    if (message.writtenAt !== "") {
+      writer.uint32(34).string(message.writtenAt);
+    }
+    for (const v of message.turns) {
+      writer.uint32(42).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ExportedSummary {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseExportedSummary();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.project = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.sessionId = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.lines.push(ExportedLine.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.writtenAt = reader.string();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.turns.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ExportedSummary>): ExportedSummary {
+    return ExportedSummary.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ExportedSummary>): ExportedSummary {
+    const message = createBaseExportedSummary();
+    message.project = object.project ?? "";
+    message.sessionId = object.sessionId ?? "";
+    message.lines = object.lines?.map((e) => ExportedLine.fromPartial(e)) || [];
+    message.writtenAt = object.writtenAt ?? "";
+    message.turns = object.turns?.map((e) => e) || [];
+    return message;
+  },
+};
+
+function createBaseExportedProfile(): ExportedProfile {
+  return { project: "", lines: [], writtenAt: "" };
+}
+
+export const ExportedProfile: MessageFns<ExportedProfile> = {
+  encode(message: ExportedProfile, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.project !== "") {
+      writer.uint32(10).string(message.project);
+    }
+    for (const v of message.lines) {
+      ExportedLine.encode(v!, writer.uint32(18).fork()).join();
+    }
+    if (message.writtenAt !== "") {
+      writer.uint32(26).string(message.writtenAt);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ExportedProfile {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseExportedProfile();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.project = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.lines.push(ExportedLine.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.writtenAt = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ExportedProfile>): ExportedProfile {
+    return ExportedProfile.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ExportedProfile>): ExportedProfile {
+    const message = createBaseExportedProfile();
+    message.project = object.project ?? "";
+    message.lines = object.lines?.map((e) => ExportedLine.fromPartial(e)) || [];
+    message.writtenAt = object.writtenAt ?? "";
+    return message;
+  },
+};
+
+function createBaseExportedLine(): ExportedLine {
+  return { content: "", aspect: Aspect.UNSPECIFIED, grounds: [] };
+}
+
+export const ExportedLine: MessageFns<ExportedLine> = {
+  encode(message: ExportedLine, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.content !== "") {
+      writer.uint32(10).string(message.content);
+    }
+    if (message.aspect !== Aspect.UNSPECIFIED) {
+      writer.uint32(16).int32(aspectToNumber(message.aspect));
+    }
+    for (const v of message.grounds) {
+      ExportedGround.encode(v!, writer.uint32(26).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ExportedLine {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseExportedLine();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.content = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.aspect = aspectFromJSON(reader.int32());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.grounds.push(ExportedGround.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ExportedLine>): ExportedLine {
+    return ExportedLine.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ExportedLine>): ExportedLine {
+    const message = createBaseExportedLine();
+    message.content = object.content ?? "";
+    message.aspect = object.aspect ?? Aspect.UNSPECIFIED;
+    message.grounds = object.grounds?.map((e) => ExportedGround.fromPartial(e)) || [];
     return message;
   },
 };
