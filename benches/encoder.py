@@ -28,7 +28,7 @@ def report(label: str, query_ms: float, rate: float, cosines: Any = None) -> Non
 
 
 def time_onnx(precision: str, texts: Sequence[str], queries: Sequence[str]) -> tuple[float, float]:
-    encoders = [peers.Encoder(precision, threads) for threads in {1, os.cpu_count() or 1}]
+    encoders = [peers.Encoder(precision, threads) for threads in sorted({1, os.cpu_count() or 1})]
     query_ms = min(Latency.of(seconds_each(it.embed, [[query] for query in queries])).p50 for it in encoders)
     bulk = [seconds_each(partial(it.embed, batch=size), [texts])[0] for it, size in product(encoders[-1:], (4, 16))]
     return query_ms, len(texts) / min(bulk)
