@@ -4,15 +4,15 @@
     python benches/encoder.py CASES.jsonl
 
 The encoders are compared on all-MiniLM-L6-v2, which both can run and whose layers are the size of the default model's.
-Tokenising is included. ONNX Runtime gets its best thread count and batch size. Cosines are to its own f32 vectors.
+Tokenising is included. ONNX Runtime gets the best of one thread and all, of batches of 4 and 16, and in bulk also of
+a caller for each core. Cosines are to its own f32 vectors.
 """
 
 import json
 import os
 import subprocess
-from collections.abc import Sequence
-from functools import partial
-from itertools import product
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,15 @@ def report(label: str, query_ms: float, rate: float, cosines: Any = None) -> Non
 
 
 def time_onnx(precision: str, texts: Sequence[str], queries: Sequence[str]) -> tuple[float, float]:
-    encoders = [peers.Encoder(precision, threads) for threads in sorted({1, os.cpu_count() or 1})]
-    query_ms = min(Latency.of(seconds_each(it.embed, [[query] for query in queries])).p50 for it in encoders)
-    bulk = [seconds_each(partial(it.embed, batch=size), [texts])[0] for it, size in product(encoders[-1:], (4, 16))]
-    return query_ms, len(texts) / min(bulk)
+    cores = os.cpu_count() or 1
+    narrow, wide = peers.Encoder(precision, 1), peers.Encoder(precision, cores)
+    query_ms = min(Latency.of(seconds_each(it.embed, [[query] for query in queries])).p50 for it in (narrow, wide))
+    with ThreadPoolExecutor(cores) as pool:
+        ways: list[Callable[[int], object]] = [
+            lambda batch: wide.embed(texts, batch),
+            lambda batch: list(pool.map(lambda n: narrow.embed(texts[n::cores], batch), range(cores))),
+        ]
+        return query_ms, len(texts) / min(min(seconds_each(way, (4, 16))) for way in ways)
 
 
 def main() -> None:

@@ -36,18 +36,30 @@ def arguments(description: str | None, messages: int = 1000) -> argparse.Argumen
 
 
 class Texts:
-    """The first messages of some cases, all as one user's own turns so that each is judged, and their questions."""
+    """The first messages of some cases, all as one user's own turns so that each is judged, and the questions
+    that those answer."""
 
     def __init__(self, path: Path, count: int) -> None:
         with lzma.open(path) if path.suffix == ".xz" else path.open("rb") as lines:
             cases = [json.loads(line) for line in lines]
-        said = [(f"{case['user_id']}/{it['session_id']}", it) for case in cases for it in case["messages"]][:count]
+        first = [(case["user_id"], it) for case in cases for it in case["messages"]][:count]
+        said, stored = (
+            [(f"{user}/{it['session_id']}", it) for user, it in first],
+            {(user, it["id"]) for user, it in first},
+        )
         self.contents: list[str] = [it["content"] for _, it in said]
         self.sessions: list[Session] = [
             (session, [{"role": "user", "name": it.get("name") or "", "content": it["content"]} for _, it in turns])
             for session, turns in groupby(said, key=lambda turn: turn[0])
         ]
-        self.questions: list[str] = list(dict.fromkeys(it["query"] for case in cases for it in case["questions"]))
+        self.questions: list[str] = list(
+            dict.fromkeys(
+                it["query"]
+                for case in cases
+                for it in case["questions"]
+                if any((case["user_id"], message) in stored for message in it["evidence"])
+            )
+        )
 
     def endless_questions(self) -> Iterator[str]:
         """The first half of one question with the second half of another. They never repeat."""
