@@ -1,8 +1,8 @@
 //! Lends the cores that no call is using to a batch, so that a lone query is not left to one of them.
 //!
 //! A crew's work is phases of equal parts, and a phase starts when the last has ended. Whichever thread is free takes
-//! the next part. So the caller never waits for a thread that is slow to start, and a lent core is given back between
-//! any two parts.
+//! the next part. So no part waits for a thread that is slow to start, and a lent core is given back between any two
+//! parts. The caller returns only once each of its threads has woken, even one that finds nothing left.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
