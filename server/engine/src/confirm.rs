@@ -23,10 +23,7 @@ impl Engine {
                 (None, true) => self.approve(draft, memory.id),
                 (None, false) => Echoes::default().retract(draft, memory.id, "the user said no"),
                 (Some(earlier), true) => {
-                    let confirmed = draft.edit_memory(earlier);
-                    (confirmed.confirmed_at, confirmed.revision) =
-                        (now.max(confirmed.confirmed_at), confirmed.revision + 1);
-                    draft.report(Action::Reinforced, earlier, "the user said that it is still true");
+                    held.memory(earlier).into_iter().for_each(|earlier| self.affirm(draft, earlier))
                 }
                 (Some(earlier), false) => {
                     draft.supersede(earlier, memory.id, memory.confirmed_at, "the user said that it is no longer true");

@@ -159,7 +159,8 @@ impl Engine {
         })
     }
 
-    fn affirm(&self, draft: &mut Draft, memory: &Memory) {
+    /// The user says that a memory holds.
+    pub(crate) fn affirm(&self, draft: &mut Draft, memory: &Memory) {
         // First, since what a pending memory replaces depends on when it was said, and not on when it was approved.
         if memory.current.status == Status::Pending {
             self.approve(draft, memory.id);

@@ -38,9 +38,6 @@ impl Engine {
     /// Erases for good, or in a dry run says what would be erased. Only a dry run's report holds any text.
     pub fn forget(&self, scope: &Scope, target: &Target, dry_run: bool) -> Result<Vec<Change>> {
         target::check(&scope.place, target)?;
-        if !dry_run {
-            self.queries.forget(&scope.owner.tenant);
-        }
         let (owner, place, mode) = (&scope.owner, &scope.place, Mode::new(dry_run));
         let forget =
             |draft: &mut Draft| self.forget_named(draft, place, target, &target::named(draft.held, place, target)?);
@@ -50,7 +47,11 @@ impl Engine {
             }
             outcome => outcome,
         }?;
-        changes.iter_mut().filter(|_| !dry_run).for_each(|change| change.content.clear());
+        if !dry_run {
+            changes.iter_mut().for_each(|change| change.content.clear());
+            // Last, since until the commit a recall may borrow the erased turns for its query.
+            self.queries.forget(&owner.tenant);
+        }
         Ok(changes)
     }
 

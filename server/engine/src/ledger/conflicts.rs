@@ -31,6 +31,8 @@ impl Ledger<'_> {
             if relation == Relation::Unsure || (earlier.pinned && !later.slot_given) {
                 if is_news && later.doubts.is_none() {
                     draft.edit_memory(later_id).doubts = Some(earlier_id);
+                    // An answer to an older question about it must not settle this one unseen.
+                    draft.edit_memory(earlier_id).revision += 1;
                     draft.questioned.push(later_id);
                 } else if earlier.doubts == Some(later_id) {
                     // What was in doubt has been said again, which answers the question.

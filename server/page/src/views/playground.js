@@ -74,8 +74,8 @@ const finding = (context) =>
     const found = await call("recall", { scope: context.scope, filter: context.filter, query, explain: true }, signal);
     const misses = found.near_misses
       .slice(0, NEAR_MISSES)
-      .map(({ hit, cut }, n) => hit && hitRow(context, hit, n, cut));
-    const hits = found.hits.map((hit, rank) => hitRow(context, hit, rank));
+      .map(({ hit, cut }, n) => hit && hitRow(readOnly, hit, n, cut));
+    const hits = found.hits.map((hit, rank) => hitRow(readOnly, hit, rank));
     return {
       summary: hits.length > 0 ? t("playground.hits", { n: hits.length }) : t("playground.noHits"),
       result: [
