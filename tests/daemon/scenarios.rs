@@ -8,6 +8,9 @@ use crate::harness::{Daemon, Reply, new_user};
 
 const FILLER: &str = "The quarterly review covered hiring, office plants and the new coffee machine. ";
 
+/// Dumps the daemon's database, if it has one.
+type Tables<'a> = &'a dyn Fn() -> String;
+
 #[derive(Deserialize)]
 struct Script {
     scenario: Vec<Scenario>,
@@ -69,7 +72,7 @@ fn holds(value: &Value, word: &str) -> bool {
 }
 
 impl Step {
-    fn perform(&self, daemon: &mut Daemon, user: &str) -> Result<Reply, String> {
+    fn perform(&self, daemon: &mut Daemon, tables: Tables, user: &str) -> Result<Reply, String> {
         let user_id = self.user_id.clone().unwrap_or(format!("{user}{}", self.user));
         let session = self.session.as_deref().or(self.say.as_ref().and(Some("s1")));
         let scope = json!({"user_id": user_id, "project": self.project, "session_id": session});
@@ -97,7 +100,9 @@ impl Step {
         } else if let Some(target) = &self.forget {
             ("forget", json!(target))
         } else if let Some(text) = &self.not_on_disk {
-            return if daemon.shows(text) { Err(format!("{text:?} is on disk")) } else { Ok((200, Value::Null)) };
+            let in_hex = String::from_iter(text.bytes().map(|byte| format!("{byte:02x}")));
+            let is_held = daemon.shows(text) || tables().contains(&in_hex);
+            return if is_held { Err(format!("{text:?} is on disk")) } else { Ok((200, Value::Null)) };
         } else {
             assert!(self.crash, "a step does nothing");
             daemon.restart();
@@ -127,14 +132,14 @@ impl Step {
     }
 }
 
-fn play(mut daemon: Daemon, group: &str) {
+fn play(mut daemon: Daemon, tables: Tables, group: &str) {
     let script: Script = toml::from_str(include_str!("../data/scenarios.toml")).unwrap();
     let scenarios: Vec<_> = script.scenario.iter().filter(|scenario| scenario.group == group).collect();
     assert!(!scenarios.is_empty());
     let failure = |scenario: &Scenario| {
         let user = new_user();
         scenario.steps.iter().zip(1..).find_map(|(step, n)| {
-            let problem = step.perform(&mut daemon, &user).and_then(|reply| step.check(reply)).err()?;
+            let problem = step.perform(&mut daemon, tables, &user).and_then(|reply| step.check(reply)).err()?;
             Some(format!("{}, step {n}: {problem}", scenario.name))
         })
     };
@@ -144,23 +149,25 @@ fn play(mut daemon: Daemon, group: &str) {
 
 #[test]
 fn the_core_scenarios_hold() {
-    play(Daemon::start(), "core");
+    play(Daemon::start(), &String::new, "core");
 }
 
 #[test]
 fn the_recall_scenarios_hold() {
-    play(Daemon::start(), "recall");
+    play(Daemon::start(), &String::new, "recall");
 }
 
 #[test]
 fn the_judge_scenarios_hold() {
-    play(Daemon::start(), "judge");
+    play(Daemon::start(), &String::new, "judge");
 }
 
 #[cfg(unix)]
 #[test]
 fn all_scenarios_hold_on_postgres() {
+    let cluster = crate::cluster::Cluster::shared();
     for group in ["core", "recall", "judge"] {
-        play(Daemon::with_flags(&["--store", &crate::cluster::Cluster::shared().database()]), group);
+        let url = cluster.database();
+        play(Daemon::with_flags(&["--store", &url]), &|| cluster.dump(&url), group);
     }
 }

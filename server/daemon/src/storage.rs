@@ -13,6 +13,10 @@ use recalld_store::{DataDir, Database, DatabaseError, Limits, PostgresStore};
 
 use crate::serve::options::FileFlags;
 
+const CONNECTIONS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
+/// A command that goes through a whole store has no caller waiting, and should outlast a slow moment.
+const LONG_JOBS_TIMEOUT: NonZeroU32 = NonZeroU32::new(60).unwrap();
+
 /// A `postgres://` URL. It is taken as it comes and read later, since clap would quote one that it refused.
 #[derive(Clone)]
 pub(crate) struct StoreUrl(String);
@@ -30,9 +34,13 @@ impl fmt::Debug for StoreUrl {
 }
 
 impl StoreUrl {
+    fn open(&self, connections: NonZeroUsize, timeout: NonZeroU32) -> Result<Database, DatabaseError> {
+        Database::open(&self.0, Limits { connections, patience: Duration::from_secs(timeout.get().into()) })
+    }
+
     /// Opens it for a command that only reads or mends what is there.
     pub fn existing_store(&self) -> Result<(Database, PostgresStore), DatabaseError> {
-        let database = Database::open(&self.0, Limits { patience: Duration::from_secs(60), ..Limits::DEFAULT })?;
+        let database = self.open(CONNECTIONS, LONG_JOBS_TIMEOUT)?;
         let store = database.existing_store()?.ok_or(DatabaseError::NoStore)?;
         Ok((database, store))
     }
@@ -44,7 +52,7 @@ pub(crate) struct StoreFlags {
     #[arg(long, env = "RECALLD_STORE", value_name = "postgres://…", hide_env_values = true, hide_default_value = true)]
     store: Option<StoreUrl>,
     /// The most connections to PostgreSQL
-    #[arg(long, env = "RECALLD_STORE_CONNECTIONS", value_name = "N", default_value_t = Limits::DEFAULT.connections)]
+    #[arg(long, env = "RECALLD_STORE_CONNECTIONS", value_name = "N", default_value_t = CONNECTIONS)]
     store_connections: NonZeroUsize,
     /// The seconds that PostgreSQL may be silent before a call fails
     #[arg(long, env = "RECALLD_STORE_TIMEOUT_SECONDS", value_name = "SECONDS", default_value = "5")]
@@ -54,9 +62,11 @@ pub(crate) struct StoreFlags {
 impl StoreFlags {
     /// Connects to the database, if one is named. It blocks, and so does every call on it.
     pub fn database(&self) -> Result<Option<Database>, DatabaseError> {
-        let patience = Duration::from_secs(self.store_timeout_seconds.get().into());
-        let open = |url: &StoreUrl| Database::open(&url.0, Limits { connections: self.store_connections, patience });
-        self.store.as_ref().map(open).transpose()
+        self.store.as_ref().map(|url| url.open(self.store_connections, self.store_timeout_seconds)).transpose()
+    }
+
+    pub fn allow_for_a_long_job(&mut self) {
+        self.store_timeout_seconds = self.store_timeout_seconds.max(LONG_JOBS_TIMEOUT);
     }
 }
 

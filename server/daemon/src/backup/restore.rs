@@ -40,7 +40,8 @@ pub(crate) struct Restore {
 }
 
 impl Restore {
-    pub fn run(self, out: &mut impl Write) -> anyhow::Result<()> {
+    pub fn run(mut self, out: &mut impl Write) -> anyhow::Result<()> {
+        self.files.store.allow_for_a_long_job();
         let mut backup =
             Backup::verify(&self.file).with_context(|| format!("cannot restore {}", self.file.display()))?;
         let (database, described) = (self.files.store.database()?, super::described(&backup));

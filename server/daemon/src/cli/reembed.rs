@@ -25,10 +25,11 @@ pub(super) struct Reembed {
 }
 
 impl Reembed {
-    pub fn run(self, out: &mut impl Write) -> anyhow::Result<()> {
+    pub fn run(mut self, out: &mut impl Write) -> anyhow::Result<()> {
         // With none, it would call off a run that is under way.
         anyhow::ensure!(self.models.is_named(), "name the model as --model");
         self.log.start();
+        self.files.store.allow_for_a_long_job();
         let storage = Storage::claim(&self.files)?;
         let stored = storage.model()?.with_context(|| format!("there is no store in {storage}"))?;
         let models = self.models.load(None)?;

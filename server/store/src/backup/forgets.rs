@@ -14,7 +14,7 @@ use crate::{Pseudonym, Secret};
 const MARK: &[u8; 4] = b"\xf0FGT";
 pub(super) const CHECKSUM: usize = 16;
 /// Stands where a user would, in an entry that holds the number of a restore. They count up from 1.
-const RESTORE: Pseudonym = Pseudonym(0);
+pub(super) const RESTORE: Pseudonym = Pseudonym(0);
 
 /// The log of the store with this secret, in `folder`.
 pub(super) fn path(folder: &Path, secret: &Secret) -> PathBuf {

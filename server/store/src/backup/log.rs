@@ -56,7 +56,9 @@ impl ForgetLog {
 
     /// The log that all daemons on a database add to.
     pub fn shared(database: Database, secret: Secret, backup_dir: Option<&Path>) -> io::Result<Self> {
-        let last_restore = forgets::last_restore(&secret, &database.forgets(&secret).map_err(io::Error::other)?);
+        let restores =
+            database.forgets_among(&secret, forgets::RESTORE..=forgets::RESTORE).map_err(io::Error::other)?;
+        let last_restore = forgets::last_restore(&secret, &restores);
         let (mut log, folder) =
             (SharedLog { database, secret, uncopied: None }, backup_dir.map(std::path::absolute).transpose()?);
         let copier = folder.clone().map(|folder| Copier::running(folder.clone(), log.copy_to(folder)?)).transpose()?;

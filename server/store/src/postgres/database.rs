@@ -1,6 +1,6 @@
 //! A database, and what it holds apart from any store: shared values, and the log of Forgets.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::RangeInclusive, sync::Arc};
 
 use super::{
     DatabaseError, Limits,
@@ -62,7 +62,16 @@ impl Database {
 
     /// The entries of one store's log of Forgets, one after another in no order.
     pub fn forgets(&self, secret: &Secret) -> Result<Vec<u8>, StoreError> {
-        let rows = self.pool.query("SELECT entry FROM recalld.forgets WHERE store = $1", &[&tag(secret).as_str()])?;
+        self.forgets_among(secret, Pseudonym(0)..=Pseudonym(u128::MAX))
+    }
+
+    pub(crate) fn forgets_among(
+        &self,
+        secret: &Secret,
+        users: RangeInclusive<Pseudonym>,
+    ) -> Result<Vec<u8>, StoreError> {
+        let sql = "SELECT entry FROM recalld.forgets WHERE store = $1 AND owner BETWEEN $2 AND $3";
+        let rows = self.pool.query(sql, &[&tag(secret).as_str(), &column(*users.start()), &column(*users.end())])?;
         Ok(Vec::from_iter(rows.iter().map(|row| row.get::<_, &[u8]>(0))).concat())
     }
 }

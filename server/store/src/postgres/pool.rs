@@ -27,11 +27,6 @@ pub struct Limits {
     pub patience: Duration,
 }
 
-impl Limits {
-    /// What a daemon has unless it is told otherwise.
-    pub const DEFAULT: Self = Self { connections: NonZeroUsize::new(16).unwrap(), patience: Duration::from_secs(5) };
-}
-
 pub struct Pool {
     pub address: Address,
     limits: Limits,

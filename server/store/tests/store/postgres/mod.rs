@@ -35,7 +35,7 @@ macro_rules! on_postgres {
 pub(crate) use on_postgres;
 
 fn connect(url: &str) -> Result<Database, DatabaseError> {
-    Database::open(url, Limits { patience: Duration::from_secs(120), ..Limits::DEFAULT })
+    Database::open(url, Limits { connections: 8.try_into().unwrap(), patience: Duration::from_secs(120) })
 }
 
 pub fn open(url: &str) -> PostgresStore {

@@ -114,6 +114,7 @@ fn a_restore_gives_way_to_a_forget_that_it_did_not_replay() {
     assert_eq!(running.load(&ana).unwrap().records, records([0], 9));
 
     database.finish_restore(&new, &gather(), true).unwrap();
+    assert_eq!(ForgetLog::shared(database.clone(), secret, None).unwrap().last_restore(), 1);
     assert_shut_out(&running);
     assert_eq!(
         (open(&url).load(&ana).unwrap(), database.value("keys").unwrap()),
