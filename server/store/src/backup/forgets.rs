@@ -136,6 +136,8 @@ impl Forgets {
                 Err(error) => forgets.faulty.push((path, error.to_string())),
             }
         }
+        // The files in one folder are parts of one copy.
+        forgets.whole.retain(|path| forgets.faulty.iter().all(|(faulty, _)| faulty.parent() != path.parent()));
         let number = last_restore(&forgets.secret, &forgets.frames) + 1;
         forgets.add(&frame(&forgets.secret, RESTORE, &number.to_be_bytes()).expect("a number fits in an entry"));
         forgets

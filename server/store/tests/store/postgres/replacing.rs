@@ -1,4 +1,4 @@
-use std::{io::Write, thread};
+use std::{fs, io::Write, thread};
 
 use recalld_core::model::ModelIdentity;
 use recalld_store::{
@@ -9,7 +9,7 @@ use recalld_store::{
 use super::{connect, open, refusal};
 use crate::{
     cluster::Cluster,
-    fixture::{commit, model, owner, put, records},
+    fixture::{commit, files, model, owner, put, records},
 };
 
 fn other_model() -> ModelIdentity {
@@ -140,4 +140,8 @@ fn daemons_with_one_backup_folder_leave_the_whole_log_in_it() {
         entries.sort();
         assert_eq!((&entries[..], forgets.faulty.len()), (&b"abcd"[..], 0));
     }
+
+    let (part, bytes) = files(folder.path()).into_iter().find(|(_, bytes)| !bytes.is_empty()).unwrap();
+    fs::write(part, &bytes[1..]).unwrap();
+    assert!(Forgets::gather(&backup, [folder.path().into()]).whole.is_empty());
 }
