@@ -36,6 +36,8 @@ mod page;
 mod paging;
 #[cfg(unix)]
 mod postgres;
+#[cfg(unix)]
+mod postgres_fleet;
 mod privacy;
 mod refusals;
 mod review;

@@ -11,10 +11,10 @@ use crate::{
     shorthand::{column, new_scope, proto, with},
 };
 
-const ALLERGY: &str = "I am allergic to peanuts.";
-const SNACK: &str = "For a snack, try apple slices with peanut butter.";
+pub const ALLERGY: &str = "I am allergic to peanuts.";
+pub const SNACK: &str = "For a snack, try apple slices with peanut butter.";
 
-struct Stream {
+pub struct Stream {
     steps: Option<mpsc::UnboundedSender<RecallStreamRequest>>,
     events: Streaming<RecallStreamResponse>,
 }
@@ -31,23 +31,23 @@ impl Stream {
         Self { steps: Some(steps), events }
     }
 
-    async fn open(daemon: &Daemon, options: Value) -> Self {
+    pub async fn open(daemon: &Daemon, options: Value) -> Self {
         let stream = Self::connect(daemon.channel().await, "").await;
         stream.send(json!({"open": options}));
         stream
     }
 
     /// A stream that has ended takes no more, and says why in its events.
-    fn send(&self, step: Value) {
+    pub fn send(&self, step: Value) {
         drop(self.steps.as_ref().unwrap().send(proto(step)));
     }
 
-    async fn next(&mut self) -> Value {
+    pub async fn next(&mut self) -> Value {
         json!(self.events.message().await.unwrap().expect("the stream ended"))
     }
 
     /// Closes the client's side, and gives the rest of the events.
-    async fn close(mut self) -> Result<Vec<Value>, Status> {
+    pub async fn close(mut self) -> Result<Vec<Value>, Status> {
         self.steps = None;
         self.events.map_ok(|event| json!(event)).try_collect().await
     }

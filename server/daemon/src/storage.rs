@@ -77,8 +77,9 @@ pub(crate) enum Storage {
 }
 
 impl Storage {
-    pub fn claim(flags: &FileFlags) -> anyhow::Result<Self> {
-        Ok(match flags.store.database()? {
+    /// `database` is the one that `flags` name, if any.
+    pub fn claim(flags: &FileFlags, database: Option<Database>) -> anyhow::Result<Self> {
+        Ok(match database {
             Some(database) => Self::Database(database),
             None => Self::Folder(DataDir::lock(&flags.data_dir()?)?),
         })

@@ -235,18 +235,14 @@ impl Engine {
         self.save_usage_in(cached.filter_map(|owner| self.cache.peek(&owner).map(|cell| (owner, cell))));
     }
 
+    /// It stops at a failure, since a database that is away would keep it waiting for each user.
     fn save_usage_in(&self, users: impl IntoIterator<Item = (Owner, Arc<Cell>)>) {
-        for (owner, cell) in users {
-            cell.read().iter().for_each(|held| self.save_usage_of(&owner, held));
-        }
+        users.into_iter().all(|(owner, cell)| cell.read().iter().all(|held| self.save_usage_of(&owner, held)));
     }
 
-    fn save_usage_of(&self, owner: &Owner, held: &Holdings) {
+    fn save_usage_of(&self, owner: &Owner, held: &Holdings) -> bool {
         let unsaved = Vec::from_iter(held.uses.lock().unsaved.drain());
-        if !unsaved.is_empty()
-            && let Err(error) = self.store.add_usage(owner, unsaved)
-        {
-            tracing::warn!(%error, "some use counts were lost");
-        }
+        let lost = |error: &StoreError| tracing::warn!(%error, "some use counts were lost");
+        unsaved.is_empty() || self.store.add_usage(owner, unsaved).inspect_err(lost).is_ok()
     }
 }

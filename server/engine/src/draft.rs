@@ -221,7 +221,7 @@ impl<'a> Draft<'a> {
         let mut commit =
             Commit { expected: held.revision, purge: self.purge, urgent: self.is_urgent, ..Commit::default() };
         let mut landing = Landing::on(held);
-        (landing.purged, landing.ends_exports) = (self.purge, self.is_urgent);
+        (landing.purged, landing.forgets) = (self.purge, self.is_urgent);
         commit.erase.extend(held.damage.records.iter().filter(|_| self.purge));
         if self.account.is_some() || held.account_key.is_none() {
             let account = self.account.unwrap_or_else(|| held.account.clone());

@@ -19,8 +19,8 @@ use crate::{
 pub(crate) struct Landing {
     pub account: Option<(RecordKey, Account)>,
     pub purged: bool,
-    /// A Forget may erase only from deferred requests, and an export shows those too.
-    pub ends_exports: bool,
+    /// Whether a Forget is among them. It may erase only from deferred requests, and an export shows those too.
+    pub forgets: bool,
     items: Vec<(RecordKey, Arc<Item>, Option<Analysis>)>,
     pub erased: Vec<ItemId>,
     pub forgotten: Vec<u128>,
@@ -51,7 +51,11 @@ impl Landing {
         for (key, bytes) in put {
             landing.next_key = landing.next_key.max(key + 1);
             match Record::decode(key, &bytes).ok()? {
-                Record::Account(account) => landing.account = Some((key, account)),
+                Record::Account(account) => {
+                    // Each Forget leaves its time there.
+                    landing.forgets = account.forgot_at != held.account.forgot_at;
+                    landing.account = Some((key, account));
+                }
                 Record::Item(item) => landing.put(held, key, item, fitted),
                 Record::Forgotten(digests) => landing.forgotten.extend(digests),
                 Record::Paper(paper) => landing.papers.push((key, Some(paper))),
@@ -76,7 +80,7 @@ impl Landing {
 
     pub fn apply(self, held: &mut Holdings, revision: Revision) {
         held.erase(&self.erased);
-        if self.ends_exports {
+        if self.forgets {
             held.exports.abort();
         }
         self.items.into_iter().for_each(|(key, item, analysis)| held.put(key, item, analysis));

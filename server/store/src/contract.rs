@@ -8,7 +8,7 @@ use crate::{Pseudonym, Secret, Shared};
 pub type RecordKey = u64;
 
 /// The version of one user's records. The default is that of a user who has never been written.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Revision {
     /// Drawn at random at a user's first commit, so that a store that was rebuilt never repeats a revision.
     pub epoch: u64,

@@ -1,5 +1,5 @@
 //! Background work, against a loopback LLM that answers as each test says.
 
 mod failures;
-mod rig;
+pub mod rig;
 mod working;

@@ -31,6 +31,16 @@ pub struct Rig {
     pub daemon: Daemon,
     pub calls: Receiver<Call>,
     api: Api,
+    flags: Vec<String>,
+}
+
+fn start(flags: &[String]) -> Daemon {
+    let daemon = Daemon::spawn(|data_dir| {
+        let mut command = serve(data_dir);
+        command.args(flags).env("RECALLD_LLM_KEY", KEY);
+        command
+    });
+    daemon.ready()
 }
 
 impl Rig {
@@ -46,13 +56,15 @@ impl Rig {
                 });
             }
         });
-        let daemon = Daemon::spawn(|data_dir| {
-            let mut command = serve(data_dir);
-            command.args(["--llm-api", name, "--llm-url", &url, "--llm-model", "mock", "--log-level", "debug"]);
-            command.args(flags).env("RECALLD_LLM_KEY", KEY);
-            command
-        });
-        Self { daemon: daemon.ready(), calls, api }
+        let own = ["--llm-api", name, "--llm-url", &url, "--llm-model", "mock", "--log-level", "debug"];
+        let flags = Vec::from_iter(own.iter().chain(flags).map(ToString::to_string));
+        Self { daemon: start(&flags), calls, api, flags }
+    }
+
+    /// One more with the same flags.
+    #[cfg(unix)]
+    pub fn another_daemon(&self) -> Daemon {
+        start(&self.flags)
     }
 
     #[track_caller]

@@ -1,7 +1,8 @@
 //! The keys that a running daemon accepts.
 //!
 //! Each check looks at the file's metadata, and reads it again if that has changed, so a revocation holds from the
-//! next call. Whatever goes wrong with the file, a daemon that has had keys never serves anyone without one.
+//! next call. Those in a shared store count as well, as the heartbeat last read them. Whatever goes wrong with either,
+//! a daemon that has had keys never serves anyone without one.
 
 use std::{
     collections::HashMap,
@@ -16,10 +17,12 @@ use recalld_core::id::TenantId;
 use super::{
     Caller, Right,
     key_file::{self, Entry},
+    shared_keys,
 };
 
 /// Tells one version of the file from the next.
 type Stamp = Result<(Option<SystemTime>, u64), io::ErrorKind>;
+type ByDigest = HashMap<blake3::Hash, Entry>;
 
 pub(crate) struct Keys {
     path: PathBuf,
@@ -30,19 +33,37 @@ struct Known {
     /// `None` after a failed read, which is tried again at the next check.
     stamp: Option<Stamp>,
     required: bool,
-    by_digest: HashMap<blake3::Hash, Entry>,
+    in_file: ByDigest,
+    in_store: ByDigest,
+    /// What `in_store` was read from.
+    shared_json: Option<Vec<u8>>,
 }
 
 impl Keys {
     /// With `required`, callers need a key even if there is no file.
     pub fn open(path: PathBuf, required: bool) -> anyhow::Result<Self> {
-        let mut known = Known { stamp: None, required, by_digest: HashMap::new() };
+        let mut known =
+            Known { stamp: None, required, in_file: HashMap::new(), in_store: HashMap::new(), shared_json: None };
         known.read(&path)?;
         Ok(Self { path, known: RwLock::new(known) })
     }
 
+    /// Takes in what a shared store now has.
+    pub fn set_shared(&self, json: Option<Vec<u8>>) {
+        if self.known.read().shared_json == json {
+            return;
+        }
+        let entries = json.as_deref().map_or(Ok(Vec::new()), shared_keys::parse).and_then(by_digest);
+        let refused = |error: &_| tracing::error!(error = format!("{error:#}"), "none of the store's keys is accepted");
+        let in_store = entries.inspect_err(refused).unwrap_or_default();
+        let known = &mut *self.known.write();
+        (known.required, known.in_store, known.shared_json) = (true, in_store, json);
+    }
+
     pub fn any_valid(&self) -> bool {
-        self.current(|known| known.by_digest.values().any(|entry| entry.revoked_at.is_none()))
+        self.current(|known| {
+            known.in_file.values().chain(known.in_store.values()).any(|entry| entry.revoked_at.is_none())
+        })
     }
 
     /// Who holds the key that has this digest. A daemon that has no keys takes anyone for its one tenant.
@@ -51,7 +72,8 @@ impl Keys {
             if !known.required {
                 return Some(Caller { tenant: TenantId::default(), right: Right::Operator, key: None });
             }
-            let entry = known.by_digest.get(&key?).filter(|entry| entry.revoked_at.is_none())?;
+            let entry =
+                known.in_store.get(&key?).or(known.in_file.get(&key?)).filter(|entry| entry.revoked_at.is_none())?;
             Some(Caller { tenant: entry.tenant.clone(), right: entry.right, key })
         })
     }
@@ -68,7 +90,7 @@ impl Keys {
         if let Err(error) = known.read(&self.path)
             && was_readable
         {
-            tracing::error!(error = format!("{error:#}"), "every caller is refused until the keys can be read");
+            tracing::error!(error = format!("{error:#}"), "the file's keys are refused until it can be read");
         }
         look(&known)
     }
@@ -78,12 +100,15 @@ impl Known {
     fn read(&mut self, path: &Path) -> anyhow::Result<()> {
         let stamp = stamp(path);
         self.required |= stamp != Err(io::ErrorKind::NotFound);
-        (self.stamp, self.by_digest) = (None, HashMap::new());
-        let digested = |entry: Entry| anyhow::Ok((entry.blake3.parse()?, entry));
-        self.by_digest = key_file::read(path)?.into_iter().map(digested).collect::<Result<_, _>>()?;
+        (self.stamp, self.in_file) = (None, HashMap::new());
+        self.in_file = by_digest(key_file::read(path)?)?;
         self.stamp = Some(stamp);
         Ok(())
     }
+}
+
+fn by_digest(entries: Vec<Entry>) -> anyhow::Result<ByDigest> {
+    entries.into_iter().map(|entry| Ok((entry.blake3.parse()?, entry))).collect()
 }
 
 fn stamp(path: &Path) -> Stamp {

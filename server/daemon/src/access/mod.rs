@@ -7,6 +7,7 @@ pub(crate) mod gate;
 pub(crate) mod key_file;
 pub(crate) mod keys;
 mod origin;
+pub(crate) mod shared_keys;
 
 use clap::ValueEnum;
 use recalld_core::id::TenantId;

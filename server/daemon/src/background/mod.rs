@@ -1,7 +1,9 @@
 //! Runs the work that waits in users' records: deferred ingests, and the LLM's jobs (`refiner`).
 //!
-//! A user has a task in each lane only while they have work. Commits wake it, so nothing polls.
+//! A user has a task in each lane only while they have work. Commits wake it, and `fleet` looks for what other
+//! daemons have left.
 
+mod fleet;
 mod refiner;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -9,7 +11,6 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use futures_util::FutureExt;
 use recalld_core::id::Owner;
 use recalld_engine::{Engine, Error, Ingested, Overseer};
-use recalld_store::StoreError;
 use tokio::{
     sync::{Notify, Semaphore, mpsc},
     task::JoinSet,
@@ -19,8 +20,6 @@ use crate::{llm::Llm, telemetry::metrics};
 
 /// So many users' deferred requests are embedded at once.
 const CATCHING_UP: usize = 4;
-/// The wait after a failure of the daemon's own store or model.
-const REST: Duration = Duration::from_secs(30);
 
 /// A slow LLM must not hold up deferred requests.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -53,11 +52,17 @@ struct Errand {
 /// The engine failed, and the log says why.
 struct Setback;
 
-/// Takes up the work that the last run left, and all that comes, until the runtime ends.
-pub(crate) fn start(engine: Arc<Engine>, llm: Option<Arc<Llm>>) -> Result<(), Error> {
+/// Takes up the work that the last run left, and all that comes, until the runtime ends. `term` is that of its leases,
+/// and the wait after a failure of the daemon's own store or model.
+pub(crate) fn start(engine: Arc<Engine>, llm: Option<Arc<Llm>>, term: Duration) -> anyhow::Result<()> {
     let (bell, mut rung) = mpsc::unbounded_channel();
     engine.report_to(Box::new(Bell(bell.clone())));
-    engine.busy_users()?.into_iter().for_each(|owner| drop(bell.send(owner)));
+    let take_up = move |owner| drop(bell.send(owner));
+    if engine.is_shared() {
+        fleet::start(&engine, term, take_up)?;
+    } else {
+        engine.busy_users()?.into_iter().for_each(take_up);
+    }
     tokio::spawn(async move {
         let (mut errands, mut running) = (HashMap::<_, Errand>::new(), JoinSet::new());
         let turns = Arc::new(Semaphore::new(CATCHING_UP));
@@ -65,10 +70,10 @@ pub(crate) fn start(engine: Arc<Engine>, llm: Option<Arc<Llm>>) -> Result<(), Er
             let (llm, turns) = (llm.clone().filter(|_| lane == Lane::Llm), Arc::clone(&turns));
             async move {
                 while match &llm {
-                    Some(llm) => errand.refine(llm).await.is_err(),
+                    Some(llm) => errand.refine(llm, term).await.is_err(),
                     None => errand.catch_up(&turns).await.is_err(),
                 } {
-                    tokio::time::sleep(REST).await;
+                    tokio::time::sleep(term).await;
                 }
                 (errand.owner, lane)
             }
@@ -98,16 +103,13 @@ pub(crate) fn start(engine: Arc<Engine>, llm: Option<Arc<Llm>>) -> Result<(), Er
 }
 
 impl Errand {
-    /// Runs `work` off the async threads, and again if another daemon wrote the user meanwhile.
+    /// Runs `work` off the async threads.
     async fn run<T: Send + 'static>(
         &self,
-        work: impl Fn(&Engine, &Owner) -> Result<T, Error> + Send + 'static,
+        work: impl FnOnce(&Engine, &Owner) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Setback> {
         let Self { engine, owner, .. } = self.clone();
-        let outcome = tokio::task::spawn_blocking(move || {
-            let mut tries = std::iter::repeat_with(|| work(&engine, &owner));
-            tries.find(|outcome| !matches!(outcome, Err(Error::Store(StoreError::Conflict)))).expect("tries never end")
-        });
+        let outcome = tokio::task::spawn_blocking(move || work(&engine, &owner));
         outcome.await.map_err(|_| Setback)?.map_err(|error| {
             tracing::error!(%error, "background work failed, and will be tried again");
             Setback

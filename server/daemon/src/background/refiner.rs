@@ -1,6 +1,7 @@
 //! Takes one user's jobs to the LLM, one at a time.
 //!
 //! Each try is made afresh from what is stored, after every wait, so text that was forgotten is never sent again.
+//! In a fleet, the daemon that has the user's lease does all of them.
 
 use std::{
     pin::pin,
@@ -9,7 +10,7 @@ use std::{
 };
 
 use prometheus::IntCounterVec;
-use recalld_engine::{Job, Next, Outcome};
+use recalld_engine::{Engine, Job, Lease, Next, Outcome};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{Errand, Setback};
@@ -18,6 +19,8 @@ use crate::{
     telemetry::metrics::counter,
 };
 
+/// Names the lease on a user's jobs.
+pub(super) const DUTY: &str = "llm";
 /// At the cap, the count is read again this often, since a request under way may cost less than was set aside.
 const RECOUNT: Duration = Duration::from_mins(10);
 
@@ -30,8 +33,30 @@ static GIVEN_UP: LazyLock<IntCounterVec> =
     LazyLock::new(|| counter("recalld_llm_given_up_total", "Jobs whose local result was left standing.", &["job"]));
 
 impl Errand {
-    /// Returns once the user has no task left.
-    pub(super) async fn refine(&self, llm: &Llm) -> Result<(), Setback> {
+    /// Returns once the user has no task left, or another daemon sees to them. The lease runs for `term` at a time.
+    pub(super) async fn refine(&self, llm: &Llm, term: Duration) -> Result<(), Setback> {
+        let (lease, written) = (self.engine.lease(DUTY, Some(&self.owner)), Arc::clone(&self.written));
+        let _watch = self.engine.watch(&self.owner, move || written.notify_one());
+        // It looks again after giving the lease up, since a daemon that has just added a task may have found it held.
+        while self.run(Engine::has_tasks).await? && self.hold(&lease, term).await? {
+            let lost = async {
+                sleep(term / 3).await;
+                while self.hold(&lease, term).await.unwrap_or(true) {
+                    sleep(term / 3).await;
+                }
+            };
+            let outcome = tokio::select! { outcome = self.work_through(llm) => outcome, () = lost => Ok(()) };
+            outcome.and(self.hold(&lease, Duration::ZERO).await)?;
+        }
+        Ok(())
+    }
+
+    async fn hold(&self, lease: &Lease, term: Duration) -> Result<bool, Setback> {
+        let lease = lease.clone();
+        self.run(move |_, _| lease.hold(term)).await
+    }
+
+    async fn work_through(&self, llm: &Llm) -> Result<(), Setback> {
         let (mut failing, mut retries, idle) = (None, 0, llm.idle);
         loop {
             let turn = llm.turns.acquire().await;

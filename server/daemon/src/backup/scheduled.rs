@@ -49,9 +49,13 @@ impl BackupFlags {
         Ok(Some(folder))
     }
 
+    pub fn is_scheduled(&self) -> bool {
+        self.backup_dir.is_some() && self.backup_hours > 0
+    }
+
     /// Makes a backup if one is due, unless `go_on` says to stop. A failure is logged, and removes no older backup.
     pub fn run_if_due(&self, engine: &Engine, go_on: impl Fn() -> bool) {
-        if let Some(folder) = self.backup_dir.as_deref().filter(|_| self.backup_hours > 0)
+        if let Some(folder) = self.backup_dir.as_deref().filter(|_| self.is_scheduled())
             && let Err(error) = self.run(folder, engine, &go_on)
             && go_on()
         {

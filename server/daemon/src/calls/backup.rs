@@ -53,7 +53,7 @@ struct Parts<'a> {
 
 impl Parts<'_> {
     fn send(&self, part: BackupResponse) -> Result<(), Status> {
-        self.service.authorise(Right::Operator)?;
+        self.service.may_go_on(Right::Operator)?;
         let daemon = &self.service.daemon;
         let mut under_way = daemon.shutdown.hold();
         Handle::current().block_on(async {

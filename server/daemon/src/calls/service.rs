@@ -8,7 +8,7 @@ use std::{
 use axum::http::Extensions;
 use recalld_core::{invalid::Invalid, scope::Scope};
 use recalld_engine::{Engine, as_one_call};
-use tokio::sync::SetOnce;
+use tokio::sync::{SetOnce, watch};
 use tonic::{Code, Status};
 use tracing::Span;
 
@@ -33,6 +33,8 @@ pub(crate) struct Daemon {
     pub llm: Option<Arc<Llm>>,
     pub load: Load,
     pub activity: Activity,
+    /// Why a shared store is away, while it is.
+    pub outage: watch::Sender<Option<String>>,
     pub shutdown: Shutdown,
     /// How long a RecallStream waits for a client that sends nothing, or reads nothing.
     pub stream_idle: Duration,
@@ -87,6 +89,14 @@ impl Service {
         Ok(())
     }
 
+    /// As [`authorise`](Self::authorise), for what needs the store. While that is away, a key may have been revoked
+    /// unheard, and each call would only wait for it in turn.
+    pub(super) fn may_go_on(&self, needed: Right) -> Result<(), Status> {
+        let outage = self.daemon.outage.borrow().clone();
+        self.authorise(needed)?;
+        outage.map_or(Ok(()), |cause| Err(status::because(ErrorReason::StoreUnavailable, cause)))
+    }
+
     pub(super) fn scope(&self, scope: Option<proto::Scope>) -> Result<Scope, Invalid> {
         read::scope(&self.caller.tenant, scope)
     }
@@ -107,7 +117,7 @@ impl Service {
         let (service, started) = (self.clone(), Instant::now());
         let span = tracing::error_span!(parent: &self.span, "call", call);
         let outcome = async {
-            self.authorise(right)?;
+            self.may_go_on(right)?;
             let (turn, span) = (self.daemon.load.turn(right).await?, span.clone());
             let outcome = tokio::task::spawn_blocking(move || {
                 let _turn = turn;

@@ -2,7 +2,7 @@
 //!
 //! `read` takes the client's text and never waits for the others. `search` works through that text and sends the
 //! events; while it waits for the encoder or for a slow reader, the text piles up in a bounded window. `guard` looks
-//! for what nothing announces: a revoked key, and a memory's expiry.
+//! for what nothing announces: a revoked key, a store that is away, and a memory's expiry.
 
 use std::{
     sync::{
@@ -211,7 +211,7 @@ impl Stream<'_> {
     async fn guard(&self) -> Result<(), Status> {
         loop {
             sleep(GUARD_EVERY).await;
-            self.service.authorise(Right::Read)?;
+            self.service.may_go_on(Right::Read)?;
             if self.listener.try_lock().is_some_and(|listener| self.service.engine.has_expired(&listener)) {
                 self.bell.changed();
             }

@@ -1,19 +1,22 @@
-//! `recalld key`. It works on the file of keys, whether or not a daemon runs, so whoever can write that file rules.
+//! `recalld key`. It works on the file of keys or the database, whether or not a daemon runs, so whoever can write
+//! there rules.
 
-use std::io::Write;
+use std::{fmt, io::Write, path::PathBuf, thread};
 
 use anyhow::Context;
 use clap::Subcommand;
 use jiff::Timestamp;
 use recalld_core::id::TenantId;
+use recalld_store::Database;
 
 use super::terminal;
 use crate::{
     access::{
         Right,
         key_file::{self, Entry},
+        shared_keys,
     },
-    serve::options::FileFlags,
+    serve::{heartbeat, options::FileFlags},
 };
 
 #[derive(Subcommand)]
@@ -46,31 +49,69 @@ pub(super) enum Key {
     },
 }
 
+/// Where the keys are kept.
+enum Home {
+    File(PathBuf),
+    Database(Database),
+}
+
+impl Home {
+    /// A file that is named comes before a database.
+    fn of(files: &FileFlags) -> anyhow::Result<Self> {
+        let database = if files.keys.is_some() { None } else { files.store.database()? };
+        database.map_or_else(|| files.key_file().map(Self::File), |database| Ok(Self::Database(database)))
+    }
+
+    fn read(&self) -> anyhow::Result<Vec<Entry>> {
+        match self {
+            Self::File(path) => key_file::read(path),
+            Self::Database(database) => shared_keys::read(database),
+        }
+    }
+
+    /// Returns once running daemons have had time to see the change.
+    fn edit<T>(&self, change: impl Fn(&mut Vec<Entry>) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        match self {
+            Self::File(path) => key_file::edit(path, change),
+            Self::Database(it) => shared_keys::edit(it, change).inspect(|_| thread::sleep(2 * heartbeat::EVERY)),
+        }
+    }
+}
+
+impl fmt::Display for Home {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            Self::Database(database) => database.fmt(f),
+        }
+    }
+}
+
 impl Key {
     pub fn run(self, out: &mut impl Write) -> anyhow::Result<()> {
         match self {
             Self::Create { tenant, right, name, files } => {
-                let (path, (key, entry)) = (files.key_file()?, Entry::draw(name, TenantId::new(&tenant)?, right)?);
-                key_file::edit(&path, |entries| {
+                let (home, (key, entry)) = (Home::of(&files)?, Entry::draw(name, TenantId::new(&tenant)?, right)?);
+                home.edit(|entries| {
                     entries.push(entry.clone());
                     Ok(())
                 })?;
-                terminal::note(format_args!("added {} to {}; the key is shown only now", entry.id(), path.display()));
+                terminal::note(format_args!("added {} to {home}; the key is shown only now", entry.id()));
                 writeln!(out, "{key}")?;
             }
             Self::List { files } => {
-                let path = files.key_file()?;
-                let entries = key_file::read(&path)?;
+                let home = Home::of(&files)?;
+                let entries = home.read()?;
                 if entries.is_empty() {
-                    terminal::note(format_args!("{} has no keys", path.display()));
+                    terminal::note(format_args!("{home} has no keys"));
                 }
                 entries.iter().try_for_each(|entry| writeln!(out, "{}", line(entry)))?;
             }
             Self::Revoke { id, files } => {
-                let path = files.key_file()?;
-                let revoked = key_file::edit(&path, |entries| {
+                let home = Home::of(&files)?;
+                let revoked = home.edit(|entries| {
                     let entry = entries.iter_mut().find(|entry| entry.is_named_by(id.trim()));
-                    let unknown = || format!("{} has no such key; `recalld key list` gives the ids", path.display());
+                    let unknown = || format!("{home} has no such key; `recalld key list` gives the ids");
                     let entry = entry.with_context(unknown)?;
                     entry.revoked_at.get_or_insert_with(Timestamp::now);
                     Ok(line(entry))

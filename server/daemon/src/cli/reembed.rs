@@ -30,7 +30,7 @@ impl Reembed {
         anyhow::ensure!(self.models.is_named(), "name the model as --model");
         self.log.start();
         self.files.store.allow_for_a_long_job();
-        let storage = Storage::claim(&self.files)?;
+        let storage = Storage::claim(&self.files, self.files.store.database()?)?;
         let stored = storage.model()?.with_context(|| format!("there is no store in {storage}"))?;
         let models = self.models.load(None)?;
         let model = models.embedder.identity();

@@ -59,6 +59,7 @@ fn probes(daemon: &Arc<Daemon>, health: HealthServer<impl Health>) -> Router {
     let ready = async move || match (daemon.engine.initialized(), daemon.shutdown.has_begun()) {
         (false, _) => (StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
         (_, true) => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
+        _ if daemon.outage.borrow().is_some() => (StatusCode::SERVICE_UNAVAILABLE, "the store is away\n"),
         _ => (StatusCode::OK, "ready\n"),
     };
     let grpc_health = format!("/{}/{{*call}}", tonic_health::pb::health_server::SERVICE_NAME);

@@ -2,6 +2,7 @@
 
 pub(crate) mod body;
 mod doors;
+pub(crate) mod heartbeat;
 pub(crate) mod json;
 pub(crate) mod listen;
 pub(crate) mod options;
@@ -12,11 +13,12 @@ pub(crate) mod shutdown;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::bail;
+use recalld_store::Database;
 use tokio::sync::SetOnce;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use crate::{
-    access::keys::Keys,
+    access::{keys::Keys, shared_keys},
     background,
     calls::{Daemon, load::Load},
     proto::memory_service_server::SERVICE_NAME,
@@ -32,18 +34,20 @@ const GRACE: Duration = Duration::from_secs(10);
 
 pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     let addresses = flags.listen.check()?;
+    flags.log.start();
+    let database = flags.files.store.database()?;
     let daemon = Arc::new(Daemon {
         engine: SetOnce::new(),
-        keys: keys(&flags.files, &addresses)?,
+        keys: keys(&flags.files, database.as_ref(), &addresses)?,
         llm: flags.llm.llm()?.map(Arc::new),
         load: Load::new(flags.max_calls.get()),
         activity: Default::default(),
+        outage: Default::default(),
         shutdown: Shutdown::default(),
         stream_idle: Duration::from_secs(flags.stream_idle_seconds.get().into()),
     });
     let gateway = flags.gateway.door(&daemon)?;
-    flags.log.start();
-    let storage = Storage::claim(&flags.files)?;
+    let storage = Storage::claim(&flags.files, database)?;
     let place = storage.to_string();
 
     // It listens before the model loads, so that a taken port fails at once, probes answer, and early callers wait.
@@ -58,14 +62,20 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     let engine = startup::daemons_engine(storage, models, flags.cache_mib.saturating_mul(1 << 20), backup_dir)?;
     let engine = Arc::new(engine.with_llm(daemon.llm.is_some()));
     let schedule = schedule::start(Arc::clone(&engine), flags.upkeep_hours, flags.backups)?;
+    heartbeat::start(Arc::clone(&daemon), Arc::clone(&engine))?;
 
     let served = runtime.block_on(async {
         let stop = shutdown::signal()?;
-        background::start(Arc::clone(&engine), daemon.llm.clone())?;
+        let term = Duration::from_secs(flags.lease_seconds.get().into());
+        background::start(Arc::clone(&engine), daemon.llm.clone(), term)?;
         report(&health, ServingStatus::Serving).await;
         drop(daemon.engine.set(Arc::clone(&engine)));
         tracing::info!(%address, store = %place, "ready");
-        tokio::select! { () = stop => {} () = shutdown::idle(&daemon.load, flags.idle_exit_seconds) => {} }
+        tokio::select! {
+            () = stop => {}
+            () = shutdown::idle(&daemon.load, flags.idle_exit_seconds) => {}
+            () = report_outages(&health, &daemon) => {}
+        }
         tracing::info!("stopping");
         report(&health, ServingStatus::NotServing).await;
         let drained = async {
@@ -85,20 +95,33 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     served
 }
 
-fn keys(files: &FileFlags, addresses: &Addresses) -> anyhow::Result<Keys> {
+fn keys(files: &FileFlags, database: Option<&Database>, addresses: &Addresses) -> anyhow::Result<Keys> {
     let path = files.key_file()?;
     if files.keys.is_some() && !path.exists() {
         bail!("--keys {} does not exist; make it with `recalld key create --keys {0}`", path.display());
     }
     let keys = Keys::open(path.clone(), files.keys.is_some() || addresses.public().is_some())?;
+    let mut home = path.display().to_string();
+    if let Some(database) = database {
+        keys.set_shared(database.value(shared_keys::NAME)?);
+        home = database.to_string();
+    }
     if let Some(public) = addresses.public().filter(|_| !keys.any_valid()) {
         bail!(
-            "--listen {public} is not a loopback address, so callers need API keys, and {} has none; \
-             make one with `recalld key create`",
-            path.display()
+            "--listen {public} is not a loopback address, so callers need API keys, and {home} has none; \
+             make one with `recalld key create`"
         );
     }
     Ok(keys)
+}
+
+/// It never returns.
+async fn report_outages(health: &HealthReporter, daemon: &Daemon) {
+    let mut outage = daemon.outage.subscribe();
+    for (is_away, status) in [(true, ServingStatus::NotServing), (false, ServingStatus::Serving)].into_iter().cycle() {
+        drop(outage.wait_for(|cause| cause.is_some() == is_away).await);
+        report(health, status).await;
+    }
 }
 
 async fn report(health: &HealthReporter, status: ServingStatus) {

@@ -129,6 +129,9 @@ pub(crate) struct ServeFlags {
     /// The hours between runs of upkeep over all users; 0 turns them off
     #[arg(long, env = "RECALLD_UPKEEP_HOURS", value_name = "HOURS", default_value_t = 24)]
     pub upkeep_hours: u32,
+    /// With --store, the seconds for which a daemon that has died keeps its background work from the others
+    #[arg(long, env = "RECALLD_LEASE_SECONDS", value_name = "SECONDS", default_value = "30")]
+    pub lease_seconds: NonZeroU32,
     /// The most reads, and the most writes, that may be under way or waiting. More are refused
     #[arg(long, env = "RECALLD_MAX_CALLS", value_name = "N", default_value = "1024")]
     pub max_calls: NonZeroU32,

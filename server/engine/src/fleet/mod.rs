@@ -47,6 +47,11 @@ impl Engine {
         self.store.shared().is_some()
     }
 
+    /// One of a shared store's [values](Shared::value).
+    pub fn shared_value(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.store.shared().map_or(Ok(None), |shared| shared.value(name))?)
+    }
+
     /// As [`keep_up`](Self::keep_up), unless this call has done so.
     pub(crate) fn keep_up_once(&self, owner: &Owner, cell: &Cell) -> Result<()> {
         if self.is_shared() && !CHECKED.with_borrow(|checked| checked.iter().any(|users| users.contains(owner))) {
@@ -88,15 +93,19 @@ impl Engine {
     }
 
     fn take_in(&self, owner: &Owner, slot: Slot, since: Since) {
-        match since {
-            Since::Unchanged => {}
+        let held = slot.as_ref().expect("it is loaded");
+        let changes = match since {
+            Since::Unchanged => return,
             Since::Changed(changes) => {
-                let (held, revision) = (slot.as_ref().expect("it is loaded"), changes.revision);
-                let landing = Landing::of_changes(held, changes, &self.fitted);
-                self.land(owner, slot, landing.map(|landing| (landing, revision)));
+                let revision = changes.revision;
+                Landing::of_changes(held, changes, &self.fitted).map(|landing| (landing, revision))
             }
-            Since::Unknown => self.land(owner, slot, None),
+            Since::Unknown => None,
+        };
+        if changes.as_ref().is_none_or(|(landing, _)| landing.forgets) {
+            self.queries.forget(&owner.tenant);
         }
+        self.land(owner, slot, changes);
     }
 
     /// Brings every cached user up to date, so that what was forgotten elsewhere leaves this process too.

@@ -49,3 +49,23 @@ fn a_query_is_embedded_once_for_a_tenant_until_a_forget_or_two_sweeps() {
     world.engine.sweep_queries();
     assert_eq!([&ana, &stranger].map(embeds), [0, 1]);
 }
+
+#[test]
+fn a_forget_on_another_engine_drops_the_vectors_and_another_write_does_not() {
+    let counted = Arc::new(Counted(0.into()));
+    let models = Models { embedder: counted.clone(), ..MODELS.clone() };
+    let world = World::open(TempDir::new().unwrap(), models, 1 << 20).shared();
+    let (ana, other) = (world.ana(), world.cold_engine());
+    let elsewhere = User { engine: &other, ..ana.clone() };
+    let embeds = || {
+        counted.0.store(0, Relaxed);
+        ana.ask("Where do I live?");
+        counted.0.load(Relaxed)
+    };
+    ana.say("I live in Lisbon.");
+    assert_eq!(embeds(), 1);
+    elsewhere.session("s2").say("Hello.");
+    assert_eq!(embeds(), 0);
+    elsewhere.session("s2").forget_session();
+    assert_eq!(embeds(), 1);
+}
