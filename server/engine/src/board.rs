@@ -48,8 +48,9 @@ impl Engine {
 
 /// A session that has moved to another project is done with the board that it had.
 pub(crate) fn leave_other_projects(draft: &mut Draft, place: &Place) {
-    let is_left = |other: &Place| place.session.is_some() && other.session == place.session && other != place;
-    for thread in draft.held.threads.iter().filter(|thread| is_left(&thread.place)) {
+    let held = draft.held;
+    let others = held.projects().filter(|&project| place.session.is_some() && *project != place.project);
+    for thread in others.filter_map(|project| held.thread(&Place { project: project.clone(), ..place.clone() })) {
         archive(draft, thread, "the session moved to another project");
     }
 }

@@ -2,14 +2,14 @@
 //!
 //! Each is read from the memories as they stand, so none can be stale.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 use jiff::{Timestamp, civil::Date};
 use recalld_core::{
     context::{Block, Heading, Language},
     hit::Hit,
     id::ItemId,
-    memory::{Category, Memory, Status, Tier},
+    memory::{Memory, Status, Tier},
     message::Role,
     scope::{Place, Scope},
     settings::Strength,
@@ -22,7 +22,7 @@ use crate::{
     browse::Described,
     draft::Draft,
     error::Result,
-    holdings::{Entry, Holdings},
+    holdings::{Entry, Holdings, Shelf},
     recall::Recall,
     refine::{Trait, portrait},
     transcript::{Shown, Transcript},
@@ -89,7 +89,7 @@ impl Engine {
             if held.account.settings.strength == Strength::Off {
                 return Ok(Profile::default());
             }
-            let mut hits = lasting(held, &scope.place, self.clock.now(), |memory| memory.tier == Tier::LongTerm);
+            let mut hits = long_term(held, &scope.place, self.clock.now(), |_| true);
             let mut block = Block::new(language_of(&hits), Date::ZERO, budget);
             let traits = portrait(&Draft::new(held, self.clock.now()), &scope.place);
             fill_profile(&mut block, &mut hits, &mut hits_of(&traits), budget);
@@ -115,11 +115,8 @@ impl Engine {
             let board: Vec<_> = board::by_worth(held, place, now).into_iter().take(MOST_LINES).map(whole).collect();
             let on_board: FxHashSet<ItemId> = board.iter().map(|hit| hit.item.id()).collect();
             let elsewhere = |memory: &Memory| !on_board.contains(&memory.id);
-            let is_instruction = |memory: &Memory| memory.category == Category::Instruction;
-            let instructions = lasting(held, place, now, |memory| is_instruction(memory) && elsewhere(memory));
-            let profile = lasting(held, place, now, |memory| {
-                memory.tier == Tier::LongTerm && !is_instruction(memory) && elsewhere(memory)
-            });
+            let [instructions, profile] =
+                [Shelf::Instructions, Shelf::Profile].map(|shelf| lasting(held, place, now, &[shelf], elsewhere));
             let turns = latest_turns(held, place, now);
             let last_said =
                 turns.iter().find(|hit| hit.item.role() == Role::User).map(|hit| (hit.item.id(), hit.content.clone()));
@@ -200,16 +197,22 @@ fn language_of(hits: &[Hit]) -> Language {
     Language::of(&hits.iter().take(10).map(|hit| hit.content.as_str()).collect::<String>())
 }
 
-/// The active memories beyond any session that are `wanted`, the most important first.
-pub(crate) fn lasting(held: &Holdings, place: &Place, now: Timestamp, wanted: impl Fn(&Memory) -> bool) -> Vec<Hit> {
-    let is_open = |memory: &Memory| {
-        memory.tier != Tier::Working && memory.status(now) == Status::Active && place.sees(&memory.place)
-    };
-    let mut found: Vec<_> = held.memories().filter(|(_, memory)| is_open(memory) && wanted(memory)).collect();
-    found.sort_by_cached_key(|(entry, memory)| {
-        Reverse((memory.pinned, memory.importance, memory.confirmed_at, entry.key))
-    });
-    found.into_iter().take(MOST_LINES).map(|(entry, _)| whole(entry)).collect()
+/// The active memories on `shelves` that are `wanted`, the most important first.
+fn lasting(
+    held: &Holdings,
+    place: &Place,
+    now: Timestamp,
+    shelves: &[Shelf],
+    wanted: impl Fn(&Memory) -> bool,
+) -> Vec<Hit> {
+    let is_open = |memory: &Memory| !memory.has_expired(now) && wanted(memory);
+    held.shelved(place, shelves, MOST_LINES, is_open).into_iter().map(whole).collect()
+}
+
+/// The same among all long-term memories.
+pub(crate) fn long_term(held: &Holdings, place: &Place, now: Timestamp, wanted: impl Fn(&Memory) -> bool) -> Vec<Hit> {
+    let shelves = [Shelf::Instructions, Shelf::Profile];
+    lasting(held, place, now, &shelves, |memory| memory.tier == Tier::LongTerm && wanted(memory))
 }
 
 /// Newest first, without the sentences that were withdrawn or await a yes.

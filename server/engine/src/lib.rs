@@ -63,6 +63,7 @@ pub use forget::{Level, Target};
 pub use ingest::{Ingest, Ingested, NewMemory, NewMessage, Prepared};
 pub use overview::{Day, Overview};
 pub use recall::{Candidates, Cut, Recall, Recalled};
+pub use record::encoded;
 pub use refine::{Job, Next, Outcome, Overseer, Trait};
 pub use reply::{Fault, Flag};
 pub use review::{Answer, Concern, Due};

@@ -76,6 +76,11 @@ pub(crate) fn keyed(key: &[u8; 32], hash: &blake3::Hash) -> u128 {
     u128::from_le_bytes(blake3::keyed_hash(key, hash.as_bytes()).as_bytes().as_chunks().0[0])
 }
 
+/// An item as the engine stores it, by which a benchmark fills a store far quicker than by Ingest.
+pub fn encoded(item: Item) -> Vec<u8> {
+    Record::Item(item.into()).encode()
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Record {

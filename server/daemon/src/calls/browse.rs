@@ -52,7 +52,7 @@ pub(super) fn list_messages(
 ) -> Result<proto::ListMessagesResponse> {
     let (scope, paging) = (service.scope(request.scope)?, read::paging(request.page_size, request.page_token));
     let sieve = Sieve { containing: request.containing, newest_first: request.newest_first, count: request.count };
-    let (page, total) = service.engine.sift_messages(&scope, &read::filter(request.filter)?, &sieve, &paging)?;
+    let (page, total) = service.engine.list_messages(&scope, &read::filter(request.filter)?, &sieve, &paging)?;
     let messages = page.entries.iter().filter_map(|item| item.message()).map(write::message).collect();
     Ok(proto::ListMessagesResponse {
         messages,

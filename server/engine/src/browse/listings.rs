@@ -63,13 +63,8 @@ impl Engine {
         })
     }
 
-    /// The messages of the scope's session, or if it names none, all that it sees.
-    pub fn list_messages(&self, scope: &Scope, filter: &Filter, paging: &Paging) -> Result<Page<Arc<Item>>> {
-        Ok(self.sift_messages(scope, filter, &Sieve::default(), paging)?.0)
-    }
-
-    /// As [`list_messages`](Self::list_messages), through a sieve, and with the count that it asks for.
-    pub fn sift_messages(
+    /// The messages of the scope's session, or if it names none, all that it sees, and the count that the sieve asks for.
+    pub fn list_messages(
         &self,
         scope: &Scope,
         filter: &Filter,

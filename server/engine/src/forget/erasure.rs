@@ -100,15 +100,6 @@ fn scope_cause(key: &Key, level: Level, place: &Place) -> Cause {
     }
 }
 
-/// When the user last stored or changed an item.
-fn last_write(held: &Holdings) -> Timestamp {
-    let times = held.entries().map(|(_, entry)| match &*entry.item {
-        Item::Message(message) => message.recorded_at,
-        Item::Memory(memory) => memory.current.recorded_at,
-    });
-    times.max().unwrap_or_default()
-}
-
 impl Erasure {
     /// The entry for a Forget that erased these items, and cut these stretches out of others.
     pub(super) fn of_forget(held: &Holdings, items: impl Iterator<Item = ItemId>, cuts: &Cuts) -> Self {
@@ -188,7 +179,7 @@ impl Marks {
         Self {
             items: items().map(|item| (item_mark(key, held, item), item.id())).collect(),
             places: places.into_iter().map(|place| (place.clone(), causes(&place))).collect(),
-            last_write: last_write(held),
+            last_write: held.last_write,
         }
     }
 }
@@ -199,7 +190,7 @@ impl Engine {
     pub(crate) fn log_erasure(&self, owner: &Owner, draft: &mut Draft) -> Result<(), StoreError> {
         let (Some(log), Some(mut erasure)) = (&self.forget_log, draft.erasure.take()) else { return Ok(()) };
         let after_the_last = draft.held.account.forgot_at + SignedDuration::from_nanos(1);
-        erasure.at = draft.now.max(after_the_last).max(last_write(draft.held));
+        erasure.at = draft.now.max(after_the_last).max(draft.held.last_write);
         let named: FxHashSet<_> = erasure.messages.iter().collect();
         erasure.replays.extend(draft.forgotten.iter().filter(|digest| !named.contains(digest)).copied());
         erasure.last_restore = log.last_restore();

@@ -57,8 +57,8 @@ impl Engine {
 pub(super) fn cuts(draft: &Draft, doomed: &Doomed, mut cuts: Cuts) -> Cuts {
     let held = draft.held;
     let remains = |&doc: &_| draft.message(held.entry(doc).item.id()).is_some();
-    let with_messages = held.threads.iter().filter(|thread| thread.turns.iter().any(remains));
-    let projects: HashSet<_> = with_messages.map(|thread| &thread.place.project).collect();
+    let has_messages = |project: &&_| held.threads_in(project).any(|thread| thread.turns.iter().any(remains));
+    let projects: HashSet<_> = held.projects().filter(has_messages).collect();
 
     let mut echoes = Echoes::default();
     for memory in doomed.keys().filter_map(|&id| held.memory(id)) {

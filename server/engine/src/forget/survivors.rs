@@ -40,7 +40,9 @@ impl Engine {
         let mut bereft: BTreeSet<ItemId> = passages.flat_map(|passage| &passage.states).copied().collect();
         let owes =
             |memory: &&Memory| erased.is_home_of(memory) || memory.origins().any(|it| erased.includes(memory, it));
-        bereft.extend(held.memories().map(|(_, memory)| memory).filter(owes).map(|memory| memory.id));
+        let indebted = erased.messages.iter().flat_map(|&id| held.indebted_to(id));
+        let of_session = erased.session.into_iter().flat_map(|_| held.memories()).map(|(_, memory)| memory);
+        bereft.extend(indebted.chain(of_session.filter(owes)).map(|memory| memory.id));
 
         let mut reworded = Vec::new();
         for before in bereft.into_iter().filter_map(|id| held.memory(id)) {

@@ -4,20 +4,16 @@
 use std::hash::BuildHasher;
 
 use jiff::Timestamp;
-use recalld_core::{
-    item::Item,
-    memory::{Status, Tier},
-    message::Role,
-};
+use recalld_core::{item::Item, message::Role};
 use rustc_hash::FxBuildHasher;
 
 /// Stands for a speaker's name in ranking, where two names that collide cost only a little order.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Voice(u64);
+pub(crate) struct Voice(u16);
 
 impl Voice {
     pub fn of(name: Option<&str>) -> Self {
-        Self(FxBuildHasher.hash_one(name))
+        Self(FxBuildHasher.hash_one(name) as u16)
     }
 }
 
@@ -28,21 +24,27 @@ pub(crate) struct Card {
     pub voice: Voice,
     /// Whether it is a memory that advice should respect.
     pub guides: bool,
-    /// Whether its project and its time alone decide who sees it: a message, or a lasting, active memory.
-    pub is_plain: bool,
+}
+
+/// The part of a card that is small enough to keep in each row.
+#[derive(Clone, Copy)]
+pub(crate) struct Hand {
+    pub role: Role,
+    pub voice: Voice,
+    pub guides: bool,
 }
 
 impl Card {
+    pub fn hand(&self) -> Hand {
+        Hand { role: self.role, voice: self.voice, guides: self.guides }
+    }
+
     pub(super) fn new(item: &Item) -> Self {
-        let memory = item.memory();
         Self {
             time: item.time(),
             role: item.role(),
             voice: Voice::of(item.speaker()),
-            guides: memory.is_some_and(|memory| memory.category.guides()),
-            is_plain: memory.is_none_or(|memory| {
-                memory.current.status == Status::Active && memory.tier != Tier::Working && memory.expires_at.is_none()
-            }),
+            guides: item.memory().is_some_and(|memory| memory.category.guides()),
         }
     }
 }

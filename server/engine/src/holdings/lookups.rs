@@ -5,6 +5,7 @@ use std::{
     hash::Hash,
 };
 
+use jiff::civil::Date;
 use recalld_core::{
     id::ItemId,
     item::Item,
@@ -43,10 +44,12 @@ impl<K: Hash + Eq> Lookup<K> {
 #[derive(Default)]
 pub(super) struct Lookups {
     linked: Lookup<ItemId>,
+    indebted: Lookup<ItemId>,
     doubters: Lookup<ItemId>,
     predecessors: Lookup<ItemId>,
     slots: Lookup<Slot>,
     speakers: Lookup<String>,
+    days: Lookup<Date>,
 }
 
 impl Lookups {
@@ -54,8 +57,10 @@ impl Lookups {
     pub fn set(&mut self, doc: Doc, item: &Item, listed: bool) {
         self.linked.set(item.passages().iter().flat_map(Passage::links), doc, listed);
         self.speakers.set(item.speaker().map(str::to_owned), doc, listed);
+        self.days.set([item.day()], doc, listed);
         if let Some(memory) = item.memory() {
             let is_open = matches!(memory.current.status, Status::Active | Status::Pending);
+            self.indebted.set(memory.origins().filter_map(|origin| origin.message), doc, listed);
             self.doubters.set(memory.doubts, doc, listed);
             self.predecessors.set(memory.superseded_by, doc, listed);
             self.slots.set(memory.slot.clone().filter(|slot| is_open && !slot.many), doc, listed);
@@ -67,6 +72,11 @@ impl Holdings {
     /// The messages that state or mention `memory`, oldest first.
     pub fn linked(&self, memory: ItemId) -> impl DoubleEndedIterator<Item = Doc> {
         self.lookups.linked.get(&memory)
+    }
+
+    /// The memories of which some part came from `message`.
+    pub fn indebted_to(&self, message: ItemId) -> impl Iterator<Item = &Memory> {
+        self.lookups.indebted.get(&message).filter_map(|doc| self.entry(doc).item.memory())
     }
 
     /// The later memories that may replace `memory`.
@@ -82,6 +92,11 @@ impl Holdings {
     /// The active and pending memories in a slot that holds one value, newest first.
     pub fn in_slot(&self, slot: &Slot) -> impl Iterator<Item = ItemId> {
         self.lookups.slots.get(slot).rev().map(|doc| self.entry(doc).item.id())
+    }
+
+    /// The documents of each day on which anything was said, in no order of days.
+    pub fn days(&self) -> impl Iterator<Item = &BTreeSet<Doc>> {
+        self.lookups.days.0.values()
     }
 
     pub fn speakers(&self) -> impl Iterator<Item = &str> {

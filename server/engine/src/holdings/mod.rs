@@ -3,32 +3,38 @@
 mod card;
 mod lookups;
 mod pools;
+mod projects;
+mod reading;
+mod shelves;
 
 use std::{collections::HashMap, sync::Arc};
 
-pub(crate) use card::{Card, Voice};
+pub(crate) use card::{Card, Hand, Voice};
 use jiff::Timestamp;
 use lookups::Lookups;
 use parking_lot::Mutex;
 pub(crate) use pools::Pool;
 use pools::Pools;
+use projects::Projects;
 use recalld_core::{
     fitted::Fitted,
     id::{ItemId, MessageId},
     invalid::Invalid,
-    item::Item,
-    memory::{Memory, Status},
+    item::{Item, Kind},
+    memory::{Memory, Status, Tier},
     message::{Message, Passage},
     scope::Place,
 };
 use recalld_store::{RecordKey, Revision, Snapshot, StoreError, Usage, report_damage};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+pub(crate) use shelves::Shelf;
+use shelves::Shelves;
 
 use crate::{
     agenda::Agenda,
     damage::Damage,
     error::{Error, Result},
-    index::{Analysis, Doc, Index, Indexed, RowId},
+    index::{Analysis, Doc, Footing, Index, Indexed, RowId},
     record::{ACCOUNT_KEY, Account, Record},
     transfer::Exports,
 };
@@ -85,11 +91,15 @@ pub(crate) struct Holdings {
     thread_of: HashMap<Place, usize>,
     lookups: Lookups,
     pools: Pools,
+    projects: Projects,
+    shelves: Shelves,
     /// The first row of every memory, in order. Dead rows are among them.
     memory_rows: Vec<RowId>,
     pub index: Index,
     pub uses: Mutex<Uses>,
     pub exports: Exports,
+    /// When an item was last stored or changed, or later.
+    pub last_write: Timestamp,
     item_bytes: usize,
 }
 
@@ -106,34 +116,31 @@ impl Holdings {
             account_key: None,
             damage: Damage { records: snapshot.damaged, lost: snapshot.lost },
             entries: Vec::with_capacity(snapshot.records.len()),
-            by_id: FxHashMap::default(),
+            by_id: FxHashMap::with_capacity_and_hasher(snapshot.records.len(), FxBuildHasher),
             threads: Vec::new(),
             thread_of: HashMap::new(),
             lookups: Lookups::default(),
             pools: Pools::default(),
+            projects: Projects::default(),
+            shelves: Shelves::default(),
             memory_rows: Vec::new(),
             index: Index::default(),
             uses: Mutex::new(Uses { counts: snapshot.usage.into_iter().collect(), ..Uses::default() }),
             exports: Exports::default(),
+            last_write: Timestamp::default(),
             item_bytes: 0,
         };
-        for (key, bytes) in snapshot.records {
-            let Ok(record) = Record::decode(key, &bytes) else {
+        reading::read(snapshot.records, fitted, |(key, record, analysis)| match record {
+            Some(Record::Account(account)) => (held.account, held.account_key) = (account, Some(key)),
+            Some(Record::Forgotten(digests)) => held.forgotten.extend(digests),
+            Some(Record::Paper(paper)) => held.agenda.set(key, Some(paper)),
+            Some(Record::Tokens(..)) => {}
+            Some(Record::Item(item)) => held.put(key, item, analysis),
+            None => {
                 report_damage("records in no known format", 1);
                 held.damage.records.push(key);
-                continue;
-            };
-            match record {
-                Record::Account(account) => (held.account, held.account_key) = (account, Some(key)),
-                Record::Forgotten(digests) => held.forgotten.extend(digests),
-                Record::Paper(paper) => held.agenda.set(key, Some(paper)),
-                Record::Tokens(..) => {}
-                Record::Item(item) => {
-                    let analysis = Analysis::new(&item, fitted);
-                    held.put(key, item, Some(analysis));
-                }
             }
-        }
+        });
         Ok(held)
     }
 
@@ -146,6 +153,7 @@ impl Holdings {
         let old = self.entries[doc as usize].take();
         let thread = *self.thread_of.entry(item.place().clone()).or_insert_with(|| {
             self.threads.push(Thread { place: item.place().clone(), ..Thread::default() });
+            self.projects.add(item.place().project.clone());
             self.threads.len() - 1
         });
         if old.as_ref().is_none_or(|old| old.thread != thread) {
@@ -160,7 +168,7 @@ impl Holdings {
         let indexed = match (analysis, old) {
             (Some(analysis), old) => {
                 old.iter().for_each(|old| self.index.retire(&old.indexed));
-                let indexed = self.index.add(doc, analysis);
+                let indexed = self.index.add(doc, item.kind(), analysis);
                 self.memory_rows.extend(item.memory().and(indexed.rows.clone().next()));
                 indexed
             }
@@ -169,10 +177,34 @@ impl Holdings {
         let entry = Entry { key, card: Card::new(&item), item, thread, indexed };
         self.set_listed(doc, &entry, true);
         self.entries[doc as usize] = Some(entry);
+        self.mark(doc);
+    }
+
+    /// Notes an item's footing in its rows, and in those of the turns that it may hide.
+    fn mark(&mut self, doc: Doc) {
+        let Entry { item, thread, indexed, card, .. } = self.entries[doc as usize].as_ref().expect("it was just put");
+        let may_hide = |memory: &Memory| memory.hides_sources(Timestamp::MAX);
+        let mut links = item.passages().iter().flat_map(Passage::links).filter_map(|id| self.memory(id));
+        let footing = match item.memory() {
+            None if links.any(may_hide) => Footing::VeiledTurn,
+            None => Footing::Turn,
+            Some(it) if it.tier == Tier::Working => Footing::WorkingMemory,
+            Some(it) if matches!(it.status(Timestamp::MAX), Status::Active | Status::Superseded) => Footing::Memory,
+            Some(_) => Footing::UnusualMemory,
+        };
+        drop(links);
+        self.index.mark(indexed, |row| (row.thread, row.hand, row.footing) = (*thread as u32, card.hand(), footing));
+        let hiding = item.memory().filter(|memory| may_hide(memory));
+        for turn in Vec::from_iter(hiding.into_iter().flat_map(|memory| self.linked(memory.id))) {
+            let Entry { indexed, item, .. } = self.entries[turn as usize].as_ref().expect("it is listed");
+            if item.message().is_some() {
+                self.index.mark(indexed, |row| row.footing = Footing::VeiledTurn);
+            }
+        }
     }
 
     pub fn erase(&mut self, ids: &[ItemId]) {
-        let mut threads = FxHashSet::default();
+        let mut erased: FxHashMap<(usize, bool), Vec<Doc>> = FxHashMap::default();
         for id in ids {
             let Some(doc) = self.by_id.remove(id) else { continue };
             let entry = self.entries[doc as usize].take().expect("an id leads to a live entry");
@@ -180,11 +212,15 @@ impl Holdings {
             self.index.retire(&entry.indexed);
             self.exports.abort();
             self.uses.get_mut().counts.remove(&entry.key);
-            threads.insert(entry.thread);
+            erased.entry((entry.thread, entry.item.memory().is_some())).or_default().push(doc);
         }
-        for thread in threads {
+        for ((thread, are_memories), mut gone) in erased {
             let Thread { turns, memories, .. } = &mut self.threads[thread];
-            [turns, memories].into_iter().for_each(|docs| docs.retain(|&doc| self.entries[doc as usize].is_some()));
+            let docs = if are_memories { memories } else { turns };
+            gone.sort_unstable();
+            let within =
+                docs.partition_point(|&doc| doc < gone[0])..docs.partition_point(|doc| Some(doc) <= gone.last());
+            docs.extract_if(within, |doc| gone.binary_search(doc).is_ok()).for_each(drop);
         }
     }
 
@@ -193,8 +229,16 @@ impl Holdings {
         self.item_bytes = if listed { self.item_bytes + weight(item) } else { self.item_bytes - weight(item) };
         self.lookups.set(doc, item, listed);
         let by_message_id = &mut self.threads[*thread].by_message_id;
+        let written_at = match &**item {
+            Item::Memory(memory) => memory.current.recorded_at,
+            Item::Message(message) => message.recorded_at,
+        };
+        self.last_write = self.last_write.max(written_at);
         match &**item {
-            Item::Memory(memory) => self.pools.set(indexed.rows.start, memory, listed),
+            Item::Memory(memory) => {
+                self.pools.set(indexed.rows.start, memory, listed);
+                self.shelves.set(doc, memory, listed);
+            }
             Item::Message(message) if listed => drop(by_message_id.insert(message.message_id.clone(), doc)),
             Item::Message(message) => drop(by_message_id.remove(&message.message_id)),
         }
@@ -209,9 +253,27 @@ impl Holdings {
         self.by_id.len()
     }
 
+    /// About how many items of a kind there are, erased ones among them.
+    pub fn count_of(&self, kind: Kind) -> usize {
+        if kind == Kind::Memory { self.memory_rows.len() } else { self.docs().saturating_sub(self.memory_rows.len()) }
+    }
+
+    /// Starts fetching scattered entries from memory all at once.
+    pub fn fetch(&self, docs: impl Iterator<Item = Doc>) {
+        let lines = |Entry { key, thread, indexed, card, .. }: &Entry| {
+            key ^ *thread as u64 ^ u64::from(indexed.rows.end) ^ u64::from(indexed.traits.tells_when ^ card.guides)
+        };
+        std::hint::black_box(docs.filter_map(|doc| self.live(doc)).fold(0, |all, entry| all ^ lines(entry)));
+    }
+
     /// The entry of a document that is known to be live.
     pub fn entry(&self, doc: Doc) -> &Entry {
         self.entries[doc as usize].as_ref().expect("the document is live")
+    }
+
+    /// The entry of any document, unless it is erased.
+    pub fn live(&self, doc: Doc) -> Option<&Entry> {
+        self.entries[doc as usize].as_ref()
     }
 
     /// The entry that `row` belongs to, unless the row is dead.
@@ -274,6 +336,10 @@ impl Holdings {
     /// Whether a memory that `passage` states or repeats keeps it out of every prompt.
     pub fn hides(&self, passage: &Passage, now: Timestamp) -> bool {
         passage.links().filter_map(|id| self.memory(id)).any(|memory| memory.hides_sources(now))
+    }
+
+    pub fn thread_number(&self, place: &Place) -> Option<usize> {
+        self.thread_of.get(place).copied()
     }
 
     pub fn thread(&self, place: &Place) -> Option<&Thread> {

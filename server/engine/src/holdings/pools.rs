@@ -1,15 +1,16 @@
 //! The sets of memories that a statement is compared with, kept ready so that a search passes over nothing else.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 use recalld_core::{
     id::ProjectId,
+    item::Kind,
     memory::{Memory, Section, Status},
     scope::Place,
 };
 
 use super::Holdings;
-use crate::index::RowId;
+use crate::index::{Direction, RowId};
 
 /// A set of one user's memories.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -56,9 +57,29 @@ impl Pools {
     }
 }
 
+/// A pool with no more memories than this is read whole.
+const SMALL_POOL: usize = 4096;
+/// Of a larger one, about so many are picked, by a look at this many memories' bits.
+const PICKED: usize = 256;
+const READ: usize = 16_384;
+
 impl Holdings {
     /// The first rows of the pool's memories, in order. Those of `All` include dead ones.
     pub fn pool(&self, pool: &Pool) -> &[RowId] {
         if *pool == Pool::All { &self.memory_rows } else { self.pools.0.get(pool).map_or(&[], Vec::as_slice) }
+    }
+
+    /// The same, or for a large pool the few hundred that seem nearest to `query`.
+    pub fn near_in(&self, pool: &Pool, query: &Direction) -> Cow<'_, [RowId]> {
+        let rows = self.pool(pool);
+        let wanted = (rows.len() > SMALL_POOL).then(|| PICKED * self.memory_rows.len() / rows.len());
+        let near = wanted.and_then(|wanted| self.index.near(query, Kind::Memory, READ.max(8 * wanted), wanted));
+        near.map_or(rows.into(), |near| {
+            let mut near = Vec::from_iter(near.into_iter().map(|(_, row)| row));
+            near.sort_unstable();
+            near.retain(|row| rows.binary_search(row).is_ok());
+            self.index.vectors.fetch(near.iter().map(|&row| row..row + 1));
+            near.into()
+        })
     }
 }

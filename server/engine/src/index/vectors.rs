@@ -1,19 +1,13 @@
-//! A user's centred int8 vectors, scanned exactly while they are few and searched through a graph once they are many.
+//! A user's centred int8 vectors, in a plain array that usearch's SIMD kernels (NumKong) read.
 //!
-//! The scan calls usearch's SIMD kernels (NumKong) on a plain array. A usearch index would have to be built at each
-//! cold load, and would give only the top few, while the ranker wants any row's score.
+//! The ranker wants any row's cosine, and not only those of the nearest few.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
 
 use numkong::Dot;
 use recalld_core::vector::Vector;
 
-use super::{RowId, graph::Graph};
-
-/// Up to this many rows, a scan costs about as much as embedding the query.
-const SCANNED: usize = 32_768;
-/// A graph search slows down as its filter rejects more, so under one row in this many a scan is quicker.
-const SPARSEST: usize = 10;
+use super::RowId;
 
 /// A centred vector, ready to compare.
 #[derive(Clone)]
@@ -32,6 +26,10 @@ impl Direction {
         Self { inverse_length: 1.0 / dot(&components, &components).sqrt().max(1.0), components }
     }
 
+    pub(super) fn components(&self) -> &[i8] {
+        &self.components
+    }
+
     pub fn cosine(&self, other: &Self) -> f32 {
         dot(&self.components, &other.components) * self.inverse_length * other.inverse_length
     }
@@ -42,12 +40,15 @@ pub(crate) struct Vectors {
     dimensions: usize,
     components: Vec<i8>,
     inverse_lengths: Vec<f32>,
-    graph: Arc<Graph>,
 }
 
 impl Vectors {
     pub(super) fn add(&mut self, direction: &Direction) {
         self.dimensions = direction.components.len();
+        // Doubling would leave a third of a user's largest array unused, on average.
+        if self.components.len() == self.components.capacity() {
+            self.components.reserve_exact((self.inverse_lengths.len() / 8 + 1) * self.dimensions);
+        }
         self.components.extend_from_slice(&direction.components);
         self.inverse_lengths.push(direction.inverse_length);
     }
@@ -56,7 +57,15 @@ impl Vectors {
         self.components[rows.start as usize * self.dimensions..rows.end as usize * self.dimensions].fill(0);
     }
 
-    fn row(&self, row: RowId) -> &[i8] {
+    pub(super) fn dimensions(&self) -> usize {
+        self.dimensions
+    }
+
+    pub(super) fn unit(&self, row: RowId) -> Vec<f32> {
+        self.row(row).iter().map(|&component| f32::from(component) * self.inverse_lengths[row as usize]).collect()
+    }
+
+    pub(super) fn row(&self, row: RowId) -> &[i8] {
         &self.components[row as usize * self.dimensions..][..self.dimensions]
     }
 
@@ -68,29 +77,19 @@ impl Vectors {
         dot(self.row(a), self.row(b)) * self.inverse_lengths[a as usize] * self.inverse_lengths[b as usize]
     }
 
-    /// Gives `found` the cosine of each of `rows`, or when they are many, of at least the `wanted` nearest.
-    ///
-    /// `rows` are in order, and `among_rows` says whether a row is one of them.
-    pub fn search(
-        &self,
-        query: &Direction,
-        rows: &[RowId],
-        among_rows: impl Fn(RowId) -> bool,
-        wanted: usize,
-        mut found: impl FnMut(RowId, f32),
-    ) {
-        let mut rest = rows;
-        if rows.len() > SCANNED && rows.len() * SPARSEST > self.inverse_lengths.len() {
-            self.graph.catch_up(&self.components, self.dimensions);
-            if let Some((covered, nearest)) = self.graph.search(&query.components, wanted, among_rows) {
-                nearest.into_iter().for_each(|row| found(row, self.cosine(query, row)));
-                rest = &rows[rows.partition_point(|&row| row < covered)..];
-            }
+    /// Starts fetching scattered vectors from memory all at once. It reads a byte of each cache line.
+    pub fn fetch(&self, rows: impl Iterator<Item = Range<RowId>>) {
+        let mut all = 0;
+        for rows in rows.filter(|rows| !rows.is_empty()) {
+            let components =
+                &self.components[rows.start as usize * self.dimensions..rows.end as usize * self.dimensions];
+            all ^= components[components.len() - 1] ^ self.inverse_lengths[rows.start as usize].to_bits() as i8;
+            components.chunks(64).for_each(|line| all ^= line[0]);
         }
-        rest.iter().for_each(|&row| found(row, self.cosine(query, row)));
+        std::hint::black_box(all);
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.components.capacity() + self.inverse_lengths.capacity() * 4 + self.graph.bytes(self.dimensions)
+        self.components.capacity() + self.inverse_lengths.capacity() * 4
     }
 }

@@ -115,16 +115,9 @@ impl<'a> Ledger<'a> {
             }
         };
         self.fresh.pool(pool).iter().for_each(|(id, direction)| offer(query.cosine(direction), &|| Some(*id)));
-        let rows = held.pool(pool);
-        held.index.vectors.search(
-            &query,
-            rows,
-            |row| rows.binary_search(&row).is_ok(),
-            4 * NEAREST,
-            |row, cosine| {
-                offer(cosine, &|| Some(held.owner_of(row)?.item.id()));
-            },
-        );
+        for row in held.near_in(pool, &query).iter().copied() {
+            offer(held.index.vectors.cosine(&query, row), &|| Some(held.owner_of(row)?.item.id()));
+        }
         best.into_iter().map(|(memory, cosine)| (memory, self.engine.fitted.calibration.closeness(cosine))).collect()
     }
 

@@ -1,17 +1,21 @@
 //! Recall: from a query to hits and a context block.
 //!
-//! `question` settles what is asked, `sight` what the request may see, and `survey` runs both indexes over that.
-//! `shortlist` picks a hundred or so documents, `observe` measures them and `rounds` scores them. `present` turns the
-//! best into hits, and `select` reranks, orders and cuts those. Both models run while no lock is held.
+//! `question` settles what is asked, `sight` what the request may see, and `survey` measures that by meaning and by
+//! `matches` of words. Where it is large, `scout` first finds the parts worth reading. `shortlist` picks a hundred or so
+//! documents, `observe` measures them and `rounds` scores them. `present` turns the best into hits, and `select`
+//! reranks, orders and cuts those. Both models run while no lock is held.
 
+mod matches;
 mod observe;
 mod present;
 mod question;
 mod rounds;
+mod scout;
 mod select;
 mod shortlist;
 mod sight;
 mod survey;
+mod tally;
 
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use recalld_core::{
@@ -123,6 +127,8 @@ pub struct Candidates {
     pub hits: Vec<Hit>,
     /// The terms of their relevance.
     pub backdrop: Backdrop,
+    /// The number of items that they were drawn from.
+    pub read: usize,
 }
 
 impl Engine {
@@ -140,6 +146,11 @@ impl Engine {
     /// The hits, with no context block.
     pub(crate) fn search(&self, request: &Recall) -> Result<Recalled> {
         self.answer(request, &self.question(request)?)
+    }
+
+    /// The hits that reading all of a large user's items would give, for checking how many of them Recall finds.
+    pub fn search_exhaustively(&self, request: &Recall) -> Result<Recalled> {
+        self.answer(request, &Question { exhaustive: true, ..self.question(request)? })
     }
 
     /// The day on which the request is asked, where it is asked.
@@ -168,8 +179,12 @@ impl Engine {
     /// Every candidate with its signals, before any is merged or cut.
     pub fn candidates(&self, request: &Recall) -> Result<Candidates> {
         let question = self.question(request)?;
-        let (ranked, backdrop) = self.rank(request, &question, |presenter| presenter.all())?;
-        Ok(Candidates { hits: ranked.into_iter().map(|ranked| ranked.hit).collect(), backdrop })
+        let mut read = 0;
+        let (ranked, backdrop) = self.rank(request, &question, |presenter| {
+            read = presenter.survey.runs.iter().map(|run| run.docs.len()).sum();
+            presenter.all()
+        })?;
+        Ok(Candidates { hits: ranked.into_iter().map(|ranked| ranked.hit).collect(), backdrop, read })
     }
 
     /// The hits that `present` chooses, with the reranker's opinion if it is asked for.

@@ -2,7 +2,7 @@
 
 use recalld_core::rank::{Kinship, Match, Observation, Signals};
 
-use super::survey::{Survey, Terms};
+use super::{matches::Terms, survey::Survey};
 use crate::index::{Doc, RowId};
 
 /// Fewer turns than this from one hand are a remark or two, and no log.
@@ -42,14 +42,13 @@ impl<'a> Survey<'a> {
         // Notes and records from one hand are neighbours only by chance. Turns that change hands answer each other.
         let turns = said_at.map_or(&[][..], |(turn, _)| &held.threads[held.entry(turn).thread].turns);
         let position = said_at.and_then(|(turn, _)| turns.binary_search(&turn).ok()).unwrap_or_default();
-        let turn = |offset: isize| {
-            turns.get(position.checked_add_signed(offset)?).copied().filter(|&turn| sight.sees[turn as usize])
-        };
+        let turn =
+            |offset: isize| turns.get(position.checked_add_signed(offset)?).copied().filter(|&turn| sight.sees(turn));
         let hand = |doc: Doc| (held.entry(doc).card.role, held.entry(doc).card.voice);
         let other_hand = |offset| turn(offset).filter(|&turn| hand(turn) != hand(doc));
         let (prompt, reply) = (other_hand(-1), other_hand(1));
         let in_dialogue = prompt.or(reply).is_some();
-        let terms = |turn: Option<Doc>| turn.map_or(0, |turn| self.doc_terms[turn as usize]);
+        let terms = |turn: Option<Doc>| turn.map_or(0, |turn| self.matches.terms(turn));
         let exchange: Terms = terms(Some(doc)) | terms(prompt);
         let window = WINDOW
             .into_iter()
@@ -60,14 +59,14 @@ impl<'a> Survey<'a> {
         let seen = Observation {
             own,
             prompt: prompt.map_or_else(Match::default, |turn| self.matched(turn).0),
-            earlier_words: prompt.and(turn(-2)).map_or(0.0, |turn| self.doc_words[turn as usize]),
-            exchange_coverage: self.coverage(exchange),
-            window_coverage: self.coverage(window),
+            earlier_words: prompt.and(turn(-2)).map_or(0.0, |turn| self.matches.words(turn)),
+            exchange_coverage: self.matches.coverage(exchange),
+            window_coverage: self.matches.coverage(window),
             session_meaning: own.meaning,
             kinship: Kinship::default(),
             session_words: own.words,
             date_rarity: 0.0,
-            by_named_speaker: self.by_named_speaker(&entry.card),
+            by_named_speaker: self.by_named_speaker(entry.card.voice),
             role: entry.card.role,
             turns_before: in_dialogue.then_some(position),
             traits: &entry.indexed.traits,
@@ -97,8 +96,9 @@ impl<'a> Survey<'a> {
         let (mut cosines, mut coverages) = ([f32::MIN; 2], [0.0_f32; 2]);
         let (mut whole, mut best) = (0.0, (f32::MIN, 0));
         for row in self.sight.rows_of(doc) {
-            let (cosine, coverage) = (self.cosine(row), self.coverage(self.row_terms[row as usize]));
-            let (kind, share) = (usize::from(rows[row as usize].is_question), rows[row as usize].share);
+            let (cosine, coverage) = (self.cosine(row), self.matches.coverage(self.matches.row_terms(row)));
+            let (kind, share) =
+                (usize::from(rows[row as usize].is_question), self.sight.held.index.shares[row as usize]);
             (cosines[kind], coverages[kind]) = (cosines[kind].max(cosine), coverages[kind].max(coverage));
             whole += cosine * share;
             let merit = self.meaning(cosine) + 4.0 * coverage - kind as f32;
@@ -113,8 +113,8 @@ impl<'a> Survey<'a> {
             asked_meaning: meaning(cosines[1]),
             whole_meaning: meaning(whole),
             closeness: self.calibration.closeness(nearest),
-            words: self.doc_words[doc as usize],
-            coverage: self.coverage(self.doc_terms[doc as usize]),
+            words: self.matches.words(doc),
+            coverage: self.matches.coverage(self.matches.terms(doc)),
             asked_coverage: coverages[1],
         };
         (matched, best.1)

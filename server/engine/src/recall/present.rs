@@ -37,7 +37,7 @@ pub(super) struct Ranked {
 }
 
 pub(super) struct Presenter<'a> {
-    survey: &'a Survey<'a>,
+    pub survey: &'a Survey<'a>,
     waiting: VecDeque<Candidate>,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Presenter<'a> {
             chosen.push(ranked);
         }
         for newer in chosen.iter().filter_map(|ranked| ranked.yields_to).collect::<Vec<_>>() {
-            let doc = held.doc(newer).filter(|&doc| self.survey.sight.sees[doc as usize]);
+            let doc = held.doc(newer).filter(|&doc| self.survey.sight.sees(doc));
             if let Some(doc) = doc.filter(|_| !chosen.iter().any(|ranked| ranked.stands_for(newer))) {
                 chosen.push(self.present(&self.survey.candidate(doc)));
             }
@@ -104,12 +104,10 @@ impl<'a> Presenter<'a> {
         ranked.hit.signals = candidate.signals;
         let before = candidate.turn.and_then(|(thread, position)| held.threads[thread].turns[..position].last());
         ranked.prompt = before
-            .filter(|&&doc| {
-                sight.sees[doc as usize] && held.entry(doc).card.voice != held.entry(candidate.doc).card.voice
-            })
+            .filter(|&&doc| sight.sees(doc) && held.entry(doc).card.voice != held.entry(candidate.doc).card.voice)
             .map(|&doc| Arc::clone(&held.entry(doc).item));
         let doubted = ranked.hit.memory_ids.iter().flat_map(|&id| held.doubters(id).rev());
-        let newer = doubted.filter(|&doc| sight.sees[doc as usize]).map(|doc| held.entry(doc).item.id()).next();
+        let newer = doubted.filter(|&doc| sight.sees(doc)).map(|doc| held.entry(doc).item.id()).next();
         ranked.yields_to = ranked.hit.replacement.as_ref().map(|(id, _)| *id).or(newer);
         ranked
     }
@@ -166,7 +164,7 @@ impl<'a> Presenter<'a> {
 
         let is_open = |memory: &&Memory| {
             let same_standing = (sight.status(memory) == Status::Superseded) == outdated_by.is_some();
-            same_standing && held.doc(memory.id).is_some_and(|doc| sight.sees[doc as usize])
+            same_standing && held.doc(memory.id).is_some_and(|doc| sight.sees(doc))
         };
         if let Some(memory) = matched.or_else(|| stated().next()).filter(is_open) {
             let bytes = |of_memory: bool| {
@@ -222,7 +220,7 @@ impl<'a> Presenter<'a> {
 
     /// The sentence of a long passage, or the clause of a long sentence, that has the most of the query's terms.
     fn focus(&self, passage: &str, row: RowId) -> Range<usize> {
-        if passage.len() <= FOCUS_BYTES || self.survey.row_terms[row as usize] == 0 {
+        if passage.len() <= FOCUS_BYTES || self.survey.matches.row_terms(row) == 0 {
             return 0..passage.len();
         }
         let parts = sentences(passage).into_iter().flat_map(|sentence| {

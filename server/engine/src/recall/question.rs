@@ -24,6 +24,9 @@ pub(super) struct Question {
     pub inquiry: Inquiry,
     pub direction: Direction,
     pub today: Date,
+    pub limit: usize,
+    /// Whether to read all that is seen, however much that is.
+    pub exhaustive: bool,
     pub strength: Strength,
     /// The stored turns that are the question itself, and would be its own best match.
     pub own_turns: Vec<ItemId>,
@@ -43,6 +46,8 @@ impl Engine {
             inquiry: Inquiry::new(wording, &vector, &self.fitted.topics),
             direction,
             today,
+            limit: request.limit,
+            exhaustive: false,
             strength,
             own_turns,
         })

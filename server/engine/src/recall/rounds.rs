@@ -9,8 +9,6 @@ use rustc_hash::FxHashMap;
 use super::{observe::Candidate, survey::Survey};
 use crate::index::Doc;
 
-/// The documents that are measured, or three times the limit if that is more.
-const SHORTLIST: usize = 96;
 /// The best few candidates stand for the query's answer.
 const LEADERS: usize = 4;
 /// So many turns on each side of a leader join the candidates.
@@ -27,7 +25,7 @@ impl Survey<'_> {
     /// The scored candidates, best first.
     pub fn candidates(&self, limit: usize) -> (Vec<Candidate>, Backdrop) {
         let held = self.sight.held;
-        let mut docs = self.shortlist(SHORTLIST.max(3 * limit));
+        let mut docs = self.shortlist(limit);
         let (mut candidates, mut seen): (Vec<_>, Vec<_>) = docs.iter().map(|&doc| self.observe(doc)).unzip();
 
         let session = |candidate: &Candidate| {
@@ -43,7 +41,7 @@ impl Survey<'_> {
         let date_rarity = self.date_rarity();
         let score_in_session = |candidate: &mut Candidate, seen: &mut Observation| {
             seen.session_meaning = session(candidate).map_or(seen.own.meaning, |thread| session_meaning[&thread]);
-            seen.session_words = session(candidate).map_or(seen.own.words, |thread| self.thread_words[thread]);
+            seen.session_words = session(candidate).map_or(seen.own.words, |thread| self.matches.thread_words(thread));
             seen.date_rarity = date_rarity;
             self.score(candidate, seen);
         };
@@ -54,7 +52,7 @@ impl Survey<'_> {
             leaders.iter().filter(|leader| leader.weight > 0.1).filter_map(|leader| leader.candidate.turn)
         {
             for &doc in held.threads[thread].turns[position.saturating_sub(EPISODE)..].iter().take(2 * EPISODE + 1) {
-                if self.sight.sees[doc as usize] && !docs.contains(&doc) {
+                if self.sight.sees(doc) && !docs.contains(&doc) {
                     docs.push(doc);
                     let (mut candidate, mut observation) = self.observe(doc);
                     score_in_session(&mut candidate, &mut observation);
@@ -69,7 +67,7 @@ impl Survey<'_> {
         }
         let order = best_first(&candidates);
         let best: Vec<_> = order.iter().take(LEADERS).map(|&n| &seen[n]).collect();
-        (order.into_iter().map(|n| candidates[n]).collect(), Backdrop::new(self.inquiry, &best, self.sight.docs.len()))
+        (order.into_iter().map(|n| candidates[n]).collect(), Backdrop::new(self.inquiry, &best, self.sight.count()))
     }
 
     /// A document that was not shortlisted, scored as if it were alone in its session.
@@ -126,10 +124,8 @@ impl Survey<'_> {
         if !self.inquiry.is_dated() {
             return 0.0;
         }
-        let docs = &self.sight.docs;
-        let near: f32 =
-            docs.iter().map(|&doc| self.inquiry.said_then(&self.sight.held.entry(doc).indexed.traits, 1.0)).sum();
-        ((docs.len() as f32 + 20.0) / (near + 1.0)).ln().min(5.0)
+        let near = self.sight.sample_entries().map(|entry| self.inquiry.said_then(&entry.indexed.traits, 1.0));
+        ((self.sight.count() as f32 + 20.0) / (near.sum::<f32>() * self.sight.stride + 1.0)).ln().min(5.0)
     }
 }
 

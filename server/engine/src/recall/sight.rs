@@ -1,20 +1,25 @@
 //! What one recall may see, and how each thing stands at the time that it asks about.
-
-use std::ops::Range;
+//!
+//! It is worked out for each row as that is asked about, so that a large user's other rows cost nothing.
 
 use jiff::Timestamp;
 use recalld_core::{
     id::ItemId,
-    item::{Filter, Item},
+    item::{Filter, Item, Kind},
     memory::{Action, Memory, Status},
     message::{Message, Passage, Role},
 };
 
+use rustc_hash::FxHashSet;
+
 use super::Recall;
 use crate::{
-    holdings::Holdings,
-    index::{Doc, RowId},
+    holdings::{Entry, Holdings, Thread},
+    index::{Doc, FEW_ROWS, Footing, Row, RowId},
 };
+
+/// A large user's statistics come from so many documents.
+const SAMPLED: usize = 256;
 
 /// Whether what a passage says still holds.
 #[derive(Clone, Copy)]
@@ -29,70 +34,140 @@ pub(super) enum Standing<'a> {
 pub(super) struct Sight<'a> {
     pub held: &'a Holdings,
     pub as_of: Option<Timestamp>,
+    request: &'a Recall,
     now: Timestamp,
-    /// By document: whether any of its rows is seen.
-    pub sees: Vec<bool>,
-    /// The documents that are seen, in order.
-    pub docs: Vec<Doc>,
-    /// By row.
-    pub sees_row: Vec<bool>,
-    /// The rows that are seen, in order.
-    pub rows: Vec<RowId>,
+    /// The numbers of the projects in reach, unless all are.
+    projects: Option<[Option<u32>; 2]>,
+    /// Whether an ordinary turn in reach is seen, and an ordinary memory. `None` if that depends on the item.
+    ordinary: (Option<bool>, Option<bool>),
+    own_thread: Option<usize>,
+    excluded: FxHashSet<Doc>,
+    /// The documents that are seen, in order, or an even sample if they are many. Each stands for `stride`.
+    pub sample: Vec<Doc>,
+    pub stride: f32,
+    /// Their rows that are seen.
+    pub sample_rows: Vec<RowId>,
 }
 
 impl<'a> Sight<'a> {
-    pub fn new(held: &'a Holdings, request: &Recall, own_turns: &[ItemId], now: Timestamp) -> Self {
-        let (sees, sees_row) = (vec![false; held.docs()], vec![false; held.index.rows.len()]);
-        let mut sight = Self { held, as_of: request.as_of, now, sees, docs: Vec::new(), sees_row, rows: Vec::new() };
+    pub fn new(held: &'a Holdings, request: &'a Recall, own_turns: &[ItemId], now: Timestamp) -> Self {
         let (place, filter) = (&request.scope.place, &request.filter);
-        let by_project_alone = *filter == Filter { all_projects: filter.all_projects, ..Filter::default() };
-        let in_reach: Vec<bool> =
-            held.threads.iter().map(|thread| filter.all_projects || place.sees(&thread.place)).collect();
-        for (_, entry) in held.entries().filter(|(_, entry)| in_reach[entry.thread]) {
-            let is_said = request.as_of.is_none_or(|then| entry.card.time <= then);
-            if is_said && ((entry.card.is_plain && by_project_alone) || sight.admits(request, &entry.item)) {
-                sight.set(entry.indexed.rows.clone(), true);
-            }
+        let by_kind = Filter { all_projects: filter.all_projects, kind: filter.kind, ..Filter::default() };
+        let ordinary = |kind| match filter.kind.or((!filter.categories.is_empty()).then_some(Kind::Memory)) {
+            Some(only) if only != kind => Some(false),
+            _ => (*filter == by_kind && request.as_of.is_none()).then_some(true),
+        };
+        let mut sight = Self {
+            held,
+            as_of: request.as_of,
+            request,
+            now,
+            projects: (!filter.all_projects).then(|| [&None, &place.project].map(|it| held.project_number(it))),
+            ordinary: (ordinary(Kind::Message), ordinary(Kind::Memory)),
+            own_thread: held.thread_number(place),
+            excluded: own_turns.iter().chain(&request.exclude).filter_map(|&id| held.doc(id)).collect(),
+            sample: Vec::new(),
+            stride: 1.0,
+            sample_rows: Vec::new(),
+        };
+        if held.index.rows.len() > FEW_ROWS && held.docs() > SAMPLED {
+            // The golden ratio keeps the sample from falling in step with turns that alternate.
+            let stride = held.docs() as f64 / SAMPLED as f64;
+            let docs = (0..SAMPLED).map(|n| ((n as f64 + (n as f64 * 0.618_034).fract()) * stride) as Doc);
+            held.fetch(docs.clone());
+            sight.take_sample(docs, stride as f32);
         }
-        let unusual = held.entries().filter(|(_, entry)| !entry.card.is_plain);
-        for memory in unusual.filter_map(|(_, entry)| entry.item.memory()) {
-            if memory.hides_sources(now) && sight.status(memory) != Status::Active {
-                sight.hide_sources(memory.id);
-            }
+        if sight.stride == 1.0 || sight.sample_rows.len() as f32 * sight.stride <= FEW_ROWS as f32 {
+            let threads = sight.threads().flat_map(|(_, thread)| [&thread.turns, &thread.memories]);
+            let mut docs = Vec::from_iter(threads.flatten().copied());
+            docs.sort();
+            sight.take_sample(docs.into_iter(), 1.0);
         }
-        for entry in own_turns.iter().chain(&request.exclude).filter_map(|&id| held.get(id)) {
-            sight.set(entry.indexed.rows.clone(), false);
-        }
-        sight.rows = marked(&sight.sees_row);
-        sight.rows.iter().for_each(|&row| sight.sees[held.index.rows[row as usize].doc as usize] = true);
-        sight.docs = marked(&sight.sees);
         sight
     }
 
-    fn admits(&self, request: &Recall, item: &Item) -> bool {
-        let is_open = match item.memory().map_or(Status::Active, |memory| self.status(memory)) {
-            Status::Active | Status::Superseded => true,
-            Status::Archived => request.include_archived,
-            Status::Pending => false,
-        };
-        is_open && request.filter.passes(&request.scope.place, item)
+    fn take_sample(&mut self, docs: impl Iterator<Item = Doc>, stride: f32) {
+        let mut rows = Vec::new();
+        let seen = docs.filter(|&doc| {
+            let before = rows.len();
+            rows.extend(self.rows_of(doc));
+            rows.len() > before
+        });
+        self.sample = seen.collect();
+        rows.sort();
+        (self.sample_rows, self.stride) = (rows, stride);
     }
 
-    fn hide_sources(&mut self, memory: ItemId) {
-        for entry in self.held.linked(memory).map(|doc| self.held.entry(doc)) {
-            for (row, passage) in entry.indexed.rows.clone().zip(entry.item.passages()) {
-                self.sees_row[row as usize] &= passage.links().all(|id| id != memory);
-            }
+    /// Whether the sample is all that is seen.
+    pub fn is_small(&self) -> bool {
+        self.stride == 1.0
+    }
+
+    /// The number of documents that are seen, or an estimate.
+    pub fn count(&self) -> usize {
+        (self.sample.len() as f32 * self.stride) as usize
+    }
+
+    pub fn sample_entries(&self) -> impl Iterator<Item = &'a Entry> {
+        self.sample.iter().map(|&doc| self.held.entry(doc))
+    }
+
+    /// About what share of a large user's items of a kind is seen. It is infinite if none can be.
+    pub fn share(&self, kind: Kind) -> f32 {
+        match if kind == Kind::Memory { self.ordinary } else { (self.ordinary.1, self.ordinary.0) } {
+            (_, Some(false)) => f32::INFINITY,
+            (Some(false), _) => (self.count() as f32 / self.held.count_of(kind) as f32).min(1.0),
+            _ => self.count() as f32 / self.held.docs() as f32,
         }
     }
 
-    fn set(&mut self, rows: Range<RowId>, seen: bool) {
-        self.sees_row[rows.start as usize..rows.end as usize].fill(seen);
+    /// The threads in reach, each with its number.
+    pub fn threads(&self) -> impl Iterator<Item = (usize, &'a Thread)> {
+        (0..).zip(&self.held.threads).filter(|&(thread, _)| self.reaches(thread as u32))
+    }
+
+    fn reaches(&self, thread: u32) -> bool {
+        self.projects.is_none_or(|projects| projects.contains(&Some(self.held.project_of(thread))))
+    }
+
+    #[inline(always)]
+    pub fn sees_row(&self, row: RowId) -> bool {
+        let Row { doc, thread, footing, .. } = self.held.index.rows[row as usize];
+        let known = match footing {
+            Footing::Dead => return false,
+            Footing::Turn => self.ordinary.0,
+            Footing::Memory => self.ordinary.1,
+            Footing::WorkingMemory if self.own_thread != Some(thread as usize) => return false,
+            Footing::VeiledTurn | Footing::WorkingMemory | Footing::UnusualMemory => None,
+        };
+        self.reaches(thread)
+            && !self.excluded.contains(&doc)
+            && known.unwrap_or_else(|| self.admits(&self.held.entry(doc).item, row))
+    }
+
+    #[cold]
+    fn admits(&self, item: &Item, row: RowId) -> bool {
+        let is_open = match item.memory().map_or(Status::Active, |memory| self.status(memory)) {
+            Status::Active | Status::Superseded => true,
+            Status::Archived => self.request.include_archived,
+            Status::Pending => false,
+        };
+        let hides = |memory: &Memory| memory.hides_sources(self.now) && self.status(memory) != Status::Active;
+        is_open
+            && self.as_of.is_none_or(|then| item.time() <= then)
+            && self.request.filter.passes(&self.request.scope.place, item)
+            && (self.held.index.rows[row as usize].footing != Footing::VeiledTurn
+                || !self.passage(row).links().filter_map(|id| self.held.memory(id)).any(hides))
+    }
+
+    /// Whether any of a document's rows is seen.
+    pub fn sees(&self, doc: Doc) -> bool {
+        self.rows_of(doc).next().is_some()
     }
 
     /// The rows of `doc` that are seen.
     pub fn rows_of(&self, doc: Doc) -> impl Iterator<Item = RowId> + Clone {
-        self.held.entry(doc).indexed.rows.clone().filter(|&row| self.sees_row[row as usize])
+        self.held.live(doc).map_or(0..0, |entry| entry.indexed.rows.clone()).filter(|&row| self.sees_row(row))
     }
 
     pub fn passage(&self, row: RowId) -> &'a Passage {
@@ -149,11 +224,4 @@ impl<'a> Sight<'a> {
         line.find(|memory| self.status(memory) != Status::Superseded && memory.current.action != Action::Merged)
             .filter(|memory| self.status(memory) == Status::Active)
     }
-}
-
-/// The positions that are true.
-fn marked(flags: &[bool]) -> Vec<u32> {
-    let mut positions = Vec::with_capacity(flags.len());
-    positions.extend((0..).zip(flags).filter(|(_, flag)| **flag).map(|(position, _)| position));
-    positions
 }

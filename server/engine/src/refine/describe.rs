@@ -3,13 +3,7 @@
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use recalld_core::{
-    context, credentials,
-    hit::Hit,
-    id::ItemId,
-    memory::{Memory, Tier},
-    scope::Place,
-};
+use recalld_core::{context, credentials, hit::Hit, id::ItemId, memory::Memory, scope::Place};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -21,7 +15,7 @@ use super::{
 };
 use crate::{
     agenda::{Aspect, Ground, Line, Note, Paper, Subject, Work},
-    briefing::lasting,
+    briefing::long_term,
     draft::Draft,
 };
 
@@ -117,8 +111,8 @@ pub(crate) fn summary(draft: &Draft, place: &Place) -> String {
 }
 
 fn profiled(draft: &Draft, place: &Place) -> Option<Vec<Hit>> {
-    let wanted = |memory: &Memory| memory.tier == Tier::LongTerm && memory.content().len() <= LONGEST;
-    let mut hits = lasting(draft.held, place, draft.now, wanted);
+    let wanted = |memory: &Memory| memory.content().len() <= LONGEST;
+    let mut hits = long_term(draft.held, place, draft.now, wanted);
     hits.truncate(*PROFILED_MEMORIES.end());
     PROFILED_MEMORIES.contains(&hits.len()).then_some(hits)
 }

@@ -123,8 +123,7 @@ fn sweep(draft: &mut Draft) {
     let tasks = agenda.tasks.iter().chain(agenda.failures.iter().map(|(key, (task, _))| (key, task)));
     let tasks = tasks.filter(|(_, task)| are_gone(&task.items)).map(|(&key, _)| key);
     let has_items = |project: &Option<ProjectId>| {
-        let threads = draft.held.threads.iter().filter(|thread| thread.place.project == *project);
-        let mut docs = threads.flat_map(|thread| thread.memories.iter().chain(&thread.turns));
+        let mut docs = draft.held.threads_in(project).flat_map(|thread| thread.memories.iter().chain(&thread.turns));
         docs.any(|&doc| draft.get(draft.held.entry(doc).item.id()).is_some())
     };
     let is_empty = |key: &RecordKey| {

@@ -3,13 +3,17 @@
 //! Prose is not a question, so Recall's relevance does not carry over: most phrases call for no memory at all. The
 //! weights are fitted to streamed replies, by `data/trigger/fit_trigger.py`.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::LazyLock,
+};
 
 use jiff::civil::Date;
 use recalld_core::{
     context::Language,
     fitted::Fitted,
     head::{dot, sigmoid},
+    item::Kind,
     memory::{Category, Memory},
     rank::{Inquiry, Wording},
     text::list_entries,
@@ -18,13 +22,18 @@ use recalld_core::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    holdings::{Entry, Holdings},
-    index::{Direction, RowId, Words},
+    holdings::{Entry, Holdings, Pool},
+    index::{Direction, RowId, Words, best},
     keywords::Keywords,
 };
 
 /// So many memories are measured closely.
 const SHORTLIST: usize = 12;
+/// Up to so many, every memory gets a glance. Of more, meaning and words each nominate some, and a sample gives the
+/// usual closeness.
+const FEW_MEMORIES: usize = 4096;
+const NOMINATED: usize = 512;
+const SAMPLED: usize = 256;
 /// The calibration counts as this many memories in the usual closeness, which matters for a user with few.
 const PRIOR_MEMORIES: f32 = 8.0;
 /// Shared words count up to this many.
@@ -129,9 +138,33 @@ impl Phrase {
             });
             passages.max_by(|a, b| a.promise().total_cmp(&b.promise()))
         };
-        let mut seen: Vec<_> =
-            held.memories().filter(|(entry, memory)| admits(entry, memory)).filter_map(glance).collect();
-        let usual = seen.iter().map(|it| it.closeness).sum::<f32>() / (seen.len() as f32 + PRIOR_MEMORIES);
+        let glances = |rows: &mut dyn Iterator<Item = RowId>| {
+            let memories = rows.filter_map(|row| held.owner_of(row)).filter_map(|it| Some((it, it.item.memory()?)));
+            Vec::from_iter(memories.filter(|(entry, memory)| admits(entry, memory)).filter_map(glance))
+        };
+        let mean =
+            |seen: &[Glance]| seen.iter().map(|it| it.closeness).sum::<f32>() / (seen.len() as f32 + PRIOR_MEMORIES);
+        let all = held.pool(&Pool::All);
+        let (mut seen, usual);
+        if all.len() <= FEW_MEMORIES {
+            seen = glances(&mut all.iter().copied());
+            usual = mean(&seen);
+        } else {
+            let sample = glances(&mut all.iter().copied().step_by(all.len() / SAMPLED));
+            // The more of them are out of sight, the more it takes to find enough that are not.
+            let wanted = NOMINATED * SAMPLED / sample.len().max(1);
+            let near =
+                held.index.near(&self.direction, Kind::Memory, 32 * wanted, wanted).filter(|_| 2 * wanted < all.len());
+            let worded = best(wanted, words.iter().map(|(&row, &words)| (words, row))).into_iter().map(|(_, row)| row);
+            let nominees = near
+                .map_or_else(|| all.to_vec(), |near| near.into_iter().map(|(_, row)| row).collect())
+                .into_iter()
+                .chain(worded);
+            let first_rows =
+                BTreeSet::from_iter(nominees.filter_map(|row| Some(held.owner_of(row)?.indexed.rows.start)));
+            seen = glances(&mut first_rows.into_iter());
+            usual = if 2 * wanted < all.len() { mean(&sample) } else { mean(&seen) };
+        }
         let best = seen.iter().fold(f32::MIN, |best, it| best.max(it.closeness));
         if seen.len() > SHORTLIST {
             seen.select_nth_unstable_by(SHORTLIST, |a, b| b.promise().total_cmp(&a.promise()).then(b.row.cmp(&a.row)));
@@ -165,9 +198,9 @@ impl Phrase {
     fn words_by_row(&self, held: &Holdings) -> FxHashMap<RowId, f32> {
         let mut words = FxHashMap::default();
         for &term in &self.keywords.telling {
-            let mut rows = held.index.words.rows(term).to_vec();
+            let rows = held.index.words.rows(term).iter().copied();
+            let mut rows = Vec::from_iter(rows.filter(|&row| held.index.rows[row as usize].footing.is_memory()));
             rows.dedup();
-            rows.retain(|&row| held.owner_of(row).is_some_and(|entry| entry.item.memory().is_some()));
             let weight = Words::rarity(rows.len(), held.index.rows.len()) / Words::rarity(1, held.index.rows.len());
             rows.into_iter().for_each(|row| *words.entry(row).or_default() += weight);
         }

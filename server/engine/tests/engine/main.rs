@@ -11,6 +11,7 @@ mod forget_sources;
 mod format;
 mod full_disk;
 mod ingest;
+mod large;
 mod llm;
 mod llm_proposals;
 mod llm_queue;

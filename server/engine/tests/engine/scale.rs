@@ -91,7 +91,7 @@ fn a_large_session_or_project_is_forgotten_beside_others_like_it() {
 }
 
 #[test]
-fn a_user_too_large_to_scan_finds_the_same_while_the_graph_is_built_and_never_what_was_forgotten() {
+fn a_user_too_large_to_scan_finds_each_sentence_and_never_what_was_forgotten() {
     let world = world();
     let ana = world.ana();
     let sentence = |n: usize| format!("Zq{n}.");

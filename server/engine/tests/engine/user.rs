@@ -171,7 +171,11 @@ impl User<'_> {
     /// The messages of every session and project.
     pub fn messages(&self) -> Vec<Arc<Item>> {
         let filter = Filter { all_projects: true, ..Filter::default() };
-        self.engine.list_messages(&self.session("").scope, &filter, &whole_page()).unwrap().entries
+        self.engine
+            .list_messages(&self.session("").scope, &filter, &Default::default(), &whole_page())
+            .unwrap()
+            .0
+            .entries
     }
 
     pub fn transcript(&self) -> Vec<String> {

@@ -72,6 +72,7 @@ const keeping = (context) =>
 const finding = (context) =>
   trial(context, "find", async (query, signal) => {
     const found = await call("recall", { scope: context.scope, filter: context.filter, query, explain: true }, signal);
+    const readOnly = { ...context, mayWrite: false };
     const misses = found.near_misses
       .slice(0, NEAR_MISSES)
       .map(({ hit, cut }, n) => hit && hitRow(readOnly, hit, n, cut));
