@@ -96,7 +96,7 @@ fn the_tools_are_listed_on_both_transports_while_the_model_downloads() {
     let client = Client::spawn(&mut command);
     let _download = silent_hub.accept().unwrap();
     let mut client = client.initialized();
-    assert_eq!(client.ask("tools/list", json!({}))["result"]["tools"].as_array().unwrap().len(), 6);
+    assert_eq!(client.ask("tools/list", json!({}))["result"]["tools"].as_array().unwrap().len(), 8);
 
     let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).to_string();
     let headers = "host: localhost\r\nconnection: close\r\ncontent-type: application/json\r\n\

@@ -9,7 +9,7 @@ use crate::{
     backups::{back_up, restore},
     cli::Ran,
     cluster::{Cluster, PASSWORD},
-    harness::{Daemon, recalld, serve, wait_for},
+    harness::{Daemon, recalld, wait_for},
     shorthand::{column, new_scope},
     starting::{OTHER_MODEL, with_other_fit},
 };
@@ -24,19 +24,31 @@ fn restore_into(url: &str, flags: &[&str], file: &Path) -> Ran {
     Ran::of(on(url, &["restore"]).args(flags).arg(file).arg("--data-dir").arg(file.with_extension("none")), "")
 }
 
+fn assert_shut_out(daemon: &Daemon) {
+    assert!(!wait_for("the daemon to exit", || daemon.exit_status()).success());
+    assert!(daemon.log().contains("replaced the store"));
+}
+
 #[test]
 fn the_url_comes_from_a_flag_a_variable_or_the_file_and_its_password_is_never_shown() {
     let (url, folder) = (Cluster::shared().database(), TempDir::new().unwrap());
     let config = folder.path().join("recalld.toml");
     fs::write(&config, format!("store = '{url}'\nlog_level = 'debug'")).unwrap();
-    let mut command = serve(&folder.path().join("data"));
+    let start = || {
+        let mut command = recalld();
+        command.args(["serve", "--listen", "127.0.0.1:0"]).env("RECALLD_DATA_DIR", folder.path().join("data"));
+        command
+    };
+    let mut command = start();
     command.arg("--config").arg(&config);
     let daemon = Daemon::spawn(|_| command).ready();
     daemon.remember(&new_scope(), json!({"content": "I keep bees."}));
     assert!(daemon.log().contains("store=postgres://127.0.0.1") && !daemon.log().contains(PASSWORD));
     assert!(!folder.path().join("data").exists());
 
-    let start = || serve(&folder.path().join("data"));
+    let mut to_folder = recalld();
+    to_folder.args(["restore", "--replace", "backup", "--data-dir", "data"]).env("RECALLD_STORE", &url);
+    assert!(Ran::of(&mut to_folder, "").error().contains("names a database"));
     let help = Ran::of(start().arg("--config").arg(&config).arg("--help").env("RECALLD_STORE", &url), "").out();
     assert!(help.contains("RECALLD_STORE") && !help.contains(PASSWORD));
     let error = Ran::of(start().env("RECALLD_STORE", format!("{url}_missing")), "").error();
@@ -72,10 +84,7 @@ fn a_store_moves_from_a_folder_to_a_database_and_back_and_no_forget_is_undone() 
     // The database alone knows of both Forgets.
     assert!(restore_into(&url, &[], &monday).error().contains("--replace"));
     assert!(restore_into(&url, &["--replace"], &monday).out().contains("replayed 2 later"));
-    let (status, refusal) = daemon.post("ingest", json!({"scope": scope, "memories": [{"content": "I row."}]}));
-    assert!(status == 503 && refusal.to_string().contains("replaced"), "{refusal}");
-    let is_copied = || crate::harness::files(copies.path()).iter().any(|(_, bytes)| !bytes.is_empty());
-    wait_for("the copy", || is_copied().then_some(()));
+    assert_shut_out(&daemon);
     daemon.restart();
     assert_eq!(contents(&daemon), said[..1]);
 
@@ -95,7 +104,7 @@ fn another_model_is_refused_until_the_store_is_embedded_anew_for_all() {
     assert!(with_other(&["serve", "--listen", "127.0.0.1:0"]).error().contains("recalld reembed"));
 
     with_other(&["reembed"]).out();
-    assert_eq!(old.post("ingest", json!({"scope": scope, "memories": [{"content": "I row."}]})).0, 503);
+    assert_shut_out(&old);
     let mut command = on(&url, &["serve", "--listen", "127.0.0.1:0"]);
     with_other_fit(&mut command);
     let new = Daemon::spawn(|_| command).ready();

@@ -6,7 +6,7 @@ use recalld_core::{
     memory::{Action, Memory, Origin, Status, Tier, Witness},
     reconcile::Relation,
 };
-use recalld_store::{StoreError, everyone};
+use recalld_store::{Pseudonym, StoreError, everyone, everyone_from};
 use rustc_hash::FxHashSet;
 
 use crate::{
@@ -54,7 +54,10 @@ impl Engine {
     /// Tidies the users of every tenant for as long as `go_on` says so, and gives the number of changes.
     pub fn upkeep_all(&self, go_on: impl Fn() -> bool) -> Result<usize> {
         let mut changes = 0;
-        for holder in everyone(&*self.store).take_while(|_| go_on()) {
+        // It starts anywhere, so that runs which are cut short do not all miss the same users.
+        let first = Pseudonym(fastrand::u128(..));
+        let earlier = everyone(&*self.store).take_while(|it| !it.as_ref().is_ok_and(|it| it.pseudonym.0 >= first.0));
+        for holder in everyone_from(&*self.store, first).chain(earlier).take_while(|_| go_on()) {
             // A user who is not listed has no items.
             let Some(owner) = holder?.owner else { continue };
             match self.upkeep(&owner, false) {

@@ -101,6 +101,9 @@ pub enum StoreError {
     /// The disk or the database failed. A commit may or may not have landed, so load again before the next.
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
+    /// A shared store is gone for good, and only a new start finds the one in its place.
+    #[error("another recalld has replaced the store, by a restore or by re-embedding; start this one again")]
+    Replaced,
     /// There is no room for the write. Nothing was written.
     #[error("the disk of the data directory is full, so nothing was written; free some space and send it again")]
     Full,
@@ -141,6 +144,11 @@ pub trait Store: Send + Sync {
     /// The users of every tenant whose last commit left work to do, in no order. It reads no other user.
     fn busy(&self) -> Result<Vec<Owner>, StoreError>;
 
+    /// Whether it has met pages that it cannot read, or has set any aside. They may hold users that no load knows of.
+    fn has_unreadable_pages(&self) -> Result<bool, StoreError> {
+        Ok(false)
+    }
+
     /// `None` if no other process can write to it.
     fn shared(&self) -> Option<&dyn Shared> {
         None
@@ -149,8 +157,13 @@ pub trait Store: Send + Sync {
 
 /// Every user of every tenant, read a page at a time. It ends after an error.
 pub fn everyone(store: &dyn Store) -> impl Iterator<Item = Result<Holder, StoreError>> {
+    everyone_from(store, Pseudonym::default())
+}
+
+/// The same, from one pseudonym on.
+pub fn everyone_from(store: &dyn Store, first: Pseudonym) -> impl Iterator<Item = Result<Holder, StoreError>> {
     const PAGE: usize = 1024;
-    let mut next = Some(Pseudonym::default());
+    let mut next = Some(first);
     let pages = std::iter::from_fn(move || match store.holders(next.take()?, PAGE) {
         Ok(page) => {
             next = page.get(PAGE - 1).and_then(|last| last.pseudonym.0.checked_add(1)).map(Pseudonym);

@@ -10,7 +10,9 @@ mod postgres;
 mod secret;
 mod shared;
 
-pub use contract::{Commit, Holder, RecordKey, Revision, Snapshot, Store, StoreError, Usage, UserPage, everyone};
+pub use contract::{
+    Commit, Holder, RecordKey, Revision, Snapshot, Store, StoreError, Usage, UserPage, everyone, everyone_from,
+};
 pub use damage::{damage_met, report_damage};
 pub use embedded::{
     Audit, DataDir, Decodes, Harm, OpenError, Purpose, SledStore, Successor, create_private_dir, sync_dir,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use recalld_core::id::Owner;
 
-use crate::{RecordKey, Revision, StoreError};
+use crate::{Pseudonym, RecordKey, Revision, StoreError};
 
 /// What has become of a user since a revision.
 #[derive(Debug, PartialEq, Eq)]
@@ -42,10 +42,10 @@ pub trait Shared: Send + Sync {
     /// The revision of each of up to a thousand users, in their order, in one round trip.
     fn revisions(&self, owners: &[Owner]) -> Result<Vec<Revision>, StoreError>;
 
-    /// Gives `holder` the lease on `name` until `term` from now, unless another holder's has yet to run out, and says
-    /// whether it did. Time is the database's. With a term of zero the holder gives it up, and nothing of it is kept.
+    /// Gives `holder` a user's lease `name` until `term` from now, unless another holder's has yet to run out, and
+    /// says whether it did. Time is the database's. With a term of zero the holder gives it up, and none is kept.
     /// Every write begins with such a call, to learn whether another holds it, so that case is one quick round trip.
-    fn lease(&self, name: &str, holder: u64, term: Duration) -> Result<bool, StoreError>;
+    fn lease(&self, user: Pseudonym, name: &str, holder: u64, term: Duration) -> Result<bool, StoreError>;
 
     /// A small value that belongs to no user and is in no backup, such as the API keys. Daemons read one often, and
     /// take a failure to mean that the database is away.

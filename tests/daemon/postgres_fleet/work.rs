@@ -54,7 +54,7 @@ fn a_scheduled_backup_waits_for_whoever_has_its_lease() {
 
     std::fs::remove_dir_all(folder.path()).unwrap();
     for (ends, expected) in [("infinity", "another daemon"), ("now", "backup is done")] {
-        cluster.sql(&url, &format!("DELETE FROM {leases}; INSERT INTO {leases} VALUES ('backup', 1, '{ends}')"));
+        cluster.sql(&url, &format!("DELETE FROM {leases}; INSERT INTO {leases} VALUES (decode(repeat('00', 16), 'hex'), 'backup', 1, '{ends}')"));
         daemon.restart();
         assert_eq!(outcome(&daemon), expected);
     }

@@ -39,10 +39,13 @@ impl BackUp {
             "{} exists, and is no backup; give a new file's name",
             path.display()
         );
-        let (backup, path) = super::save(path, |file| match (&self.data_dir, &self.store) {
-            (Some(data_dir), _) => read(data_dir, file),
-            (_, Some(url)) => read_database(url, file),
-            _ => fetch(&self.remote, file),
+        let (backup, path) = super::save(path, |file| {
+            match (&self.data_dir, &self.store) {
+                (Some(data_dir), _) => read(data_dir, file)?,
+                (_, Some(url)) => read_database(url, file)?,
+                _ => fetch(&self.remote, file)?,
+            }
+            Ok(false)
         })?;
         writeln!(out, "Backed up {}, to {}", super::described(&backup), path.display())?;
         out.flush()?;

@@ -16,13 +16,13 @@ use recalld_store::backup::{Backup, Unfinished};
 const INCOMPLETE: &str = ".incomplete";
 
 /// Makes `path` the backup that `write` writes, once that has been read back whole. Otherwise `path` is left as it was.
-/// Gives the name that it got.
-fn save(path: &Path, write: impl FnOnce(&mut File) -> anyhow::Result<()>) -> anyhow::Result<(Backup, PathBuf)> {
+/// `write` says whether it may lack more than it counts. Gives the name that it got.
+fn save(path: &Path, write: impl FnOnce(&mut File) -> anyhow::Result<bool>) -> anyhow::Result<(Backup, PathBuf)> {
     let saved = || {
         let mut unfinished = Unfinished::new(path)?;
-        write(unfinished.file.as_file_mut())?;
+        let may_lack_more = write(unfinished.file.as_file_mut())?;
         let backup = Backup::verify(unfinished.file.path())?;
-        if backup.tally.missing > 0 {
+        if may_lack_more || backup.tally.missing > 0 {
             unfinished.path.as_mut_os_string().push(INCOMPLETE);
         }
         let path = unfinished.path.clone();

@@ -81,8 +81,13 @@ impl BackupFlags {
             return Ok(());
         }
         let path = folder.join(format!("{prefix}{}.backup", now.strftime(TIME)));
-        let (made, path) = super::save(&path, |file| Ok(engine.back_up(Until { file, go_on }).map(drop)?))?;
-        if let Some(shortfall) = super::shortfall(&made) {
+        let (made, path) = super::save(&path, |file| {
+            engine.back_up(Until { file, go_on })?;
+            Ok(engine.has_unreadable_pages()?)
+        })?;
+        if path.to_string_lossy().ends_with(INCOMPLETE) {
+            let of_pages = || "the backup may lack users, since the store has pages that cannot be read".into();
+            let shortfall = super::shortfall(&made).unwrap_or_else(of_pages);
             tracing::error!(path = %path.display(), "{shortfall}. No complete backup is removed until that is mended");
             older.retain(|(_, path)| path.to_string_lossy().ends_with(INCOMPLETE));
         }

@@ -2,27 +2,42 @@
 
 use std::{
     any::TypeId,
+    convert::identity,
     ffi::OsString,
     fs,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, anyhow, bail};
-use clap::{ArgMatches, Command};
+use anyhow::{Context, anyhow, bail, ensure};
+use clap::{ArgMatches, Command, parser::ValueSource};
 
 /// Parses the process's arguments, with the file that they name.
 pub(super) fn matches(mut program: Command) -> anyhow::Result<ArgMatches> {
     let matches = program.clone().get_matches();
-    let mut innermost = &matches;
-    while let Some((_, inner)) = innermost.subcommand() {
-        innermost = inner;
-    }
-    let Ok(Some(path)) = innermost.try_get_one::<PathBuf>("config") else { return Ok(matches) };
+    let Ok(Some(path)) = innermost(&matches).try_get_one::<PathBuf>("config") else { return unambiguous(matches) };
     let serve = program.find_subcommand("serve").expect("the program can serve");
     for (flag, value) in read(path, serve).with_context(|| format!("cannot read {}", path.display()))? {
         program = with_default(program, &flag, &value);
     }
-    Ok(program.get_matches())
+    unambiguous(program.get_matches())
+}
+
+fn innermost(matches: &ArgMatches) -> &ArgMatches {
+    matches.subcommand().map_or(matches, |(_, inner)| innermost(inner))
+}
+
+/// A database wins over a folder, which one who has typed only the folder does not expect, and `restore` would destroy it.
+fn unambiguous(matches: ArgMatches) -> anyhow::Result<ArgMatches> {
+    let given = innermost(&matches);
+    let is_typed = |id| {
+        given.try_contains_id(id).is_ok_and(identity).then(|| given.value_source(id) == Some(ValueSource::CommandLine))
+    };
+    ensure!(
+        (is_typed("data_dir"), is_typed("store")) != (Some(true), Some(false)),
+        "--data-dir names a folder, but RECALLD_STORE or the --config file names a database; unset that to use the \
+         folder, or leave out --data-dir to use the database"
+    );
+    Ok(matches)
 }
 
 fn read(path: &Path, serve: &Command) -> anyhow::Result<Vec<(String, OsString)>> {

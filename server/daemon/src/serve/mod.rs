@@ -13,7 +13,7 @@ pub(crate) mod shutdown;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::bail;
-use recalld_store::Database;
+use recalld_store::{Database, StoreError};
 use tokio::sync::SetOnce;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
@@ -62,7 +62,7 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
     let engine = startup::daemons_engine(storage, models, flags.cache_mib.saturating_mul(1 << 20), backup_dir)?;
     let engine = Arc::new(engine.with_llm(daemon.llm.is_some()));
     let schedule = schedule::start(Arc::clone(&engine), flags.upkeep_hours, flags.backups)?;
-    heartbeat::start(Arc::clone(&daemon), Arc::clone(&engine))?;
+    let replaced = heartbeat::start(Arc::clone(&daemon), Arc::clone(&engine))?;
 
     let served = runtime.block_on(async {
         let stop = shutdown::signal()?;
@@ -71,11 +71,13 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
         report(&health, ServingStatus::Serving).await;
         drop(daemon.engine.set(Arc::clone(&engine)));
         tracing::info!(%address, store = %place, "ready");
-        tokio::select! {
-            () = stop => {}
-            () = shutdown::idle(&daemon.load, flags.idle_exit_seconds) => {}
-            () = report_outages(&health, &daemon) => {}
-        }
+        let outcome = tokio::select! {
+            () = stop => Ok(()),
+            () = shutdown::idle(&daemon.load, flags.idle_exit_seconds) => Ok(()),
+            () = report_outages(&health, &daemon) => Ok(()),
+            // Its cache would keep what is forgotten from now on.
+            () = replaced.notified() => Err(StoreError::Replaced),
+        };
         tracing::info!("stopping");
         report(&health, ServingStatus::NotServing).await;
         let drained = async {
@@ -87,7 +89,7 @@ pub(crate) fn serve(flags: ServeFlags) -> anyhow::Result<()> {
         if tokio::time::timeout(GRACE, drained).await.is_err() {
             tracing::warn!("some calls did not finish in time, and were cut off");
         }
-        anyhow::Ok(())
+        anyhow::Ok(outcome?)
     });
     runtime.shutdown_timeout(Duration::from_secs(1));
     schedule.stop();

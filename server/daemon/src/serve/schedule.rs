@@ -1,12 +1,12 @@
 //! The daemon's own work: saving use counts, upkeep and backups. In a fleet, one daemon at a time does the latter two.
 
 use std::{
-    cell::Cell,
+    io,
     sync::{
         Arc,
-        mpsc::{self, RecvTimeoutError, TryRecvError},
+        mpsc::{self, Receiver, RecvTimeoutError, TryRecvError},
     },
-    thread::JoinHandle,
+    thread::{self, JoinHandle},
     time::{Duration, Instant, SystemTime},
 };
 
@@ -17,14 +17,19 @@ use crate::backup::scheduled::BackupFlags;
 /// Use counts are saved this often. The first upkeep runs at the first tick, so a daemon that is often restarted gets one.
 const TICK: Duration = Duration::from_secs(5 * 60);
 
-pub(super) struct Schedule {
-    stop: mpsc::Sender<()>,
-    thread: JoinHandle<()>,
-}
+/// Threads, each of which stops when its sender is dropped.
+pub(super) struct Schedule([(mpsc::Sender<()>, JoinHandle<()>); 2]);
 
-pub(super) fn start(engine: Arc<Engine>, upkeep_hours: u32, backups: BackupFlags) -> std::io::Result<Schedule> {
-    let (stop, stopped) = mpsc::channel();
-    let thread = std::thread::Builder::new().name("schedule".into()).spawn(move || {
+pub(super) fn start(engine: Arc<Engine>, upkeep_hours: u32, backups: BackupFlags) -> io::Result<Schedule> {
+    let for_chores = Arc::clone(&engine);
+    // On a thread of their own, since a duty may take hours.
+    let chores = spawn("chores", move |stopped| {
+        while has_waited(stopped, TICK) {
+            for_chores.save_usage();
+            for_chores.sweep_queries();
+        }
+    })?;
+    let duties = spawn("duties", move |stopped| {
         // Wall time, since a laptop's monotonic clock stands still while it sleeps.
         let mut due = SystemTime::now();
         let go_on = || stopped.try_recv() == Err(TryRecvError::Empty);
@@ -38,46 +43,62 @@ pub(super) fn start(engine: Arc<Engine>, upkeep_hours: u32, backups: BackupFlags
             }
         };
         back_up();
-        while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-            engine.save_usage();
-            engine.sweep_queries();
-            if upkeep_hours > 0 && SystemTime::now() >= due {
-                let period = Duration::from_hours(upkeep_hours.into());
+        while has_waited(stopped, TICK) {
+            let (now, period) = (SystemTime::now(), Duration::from_hours(upkeep_hours.into()));
+            if upkeep_hours > 0 && now >= due {
                 alone(&engine, "upkeep", period, &go_on, |go_on| {
-                    due = SystemTime::now() + period;
-                    engine.upkeep_all(go_on).map(|changes| tracing::info!(changes, "upkeep is done"))
+                    let changes = engine.upkeep_all(go_on)?;
+                    if go_on() {
+                        due = now + period;
+                        tracing::info!(changes, "upkeep is done");
+                    }
+                    Ok(())
                 });
             }
             back_up();
         }
     })?;
-    Ok(Schedule { stop, thread })
+    Ok(Schedule([chores, duties]))
+}
+
+fn spawn(
+    name: &str,
+    work: impl FnOnce(&Receiver<()>) + Send + 'static,
+) -> io::Result<(mpsc::Sender<()>, JoinHandle<()>)> {
+    let (stop, stopped) = mpsc::channel();
+    Ok((stop, thread::Builder::new().name(name.into()).spawn(move || work(&stopped))?))
+}
+
+/// False if it is told to stop meanwhile.
+fn has_waited(stopped: &Receiver<()>, time: Duration) -> bool {
+    stopped.recv_timeout(time) == Err(RecvTimeoutError::Timeout)
 }
 
 /// Does `work` unless another daemon is at `duty`, or has done it within `period`. The work is told to stop if the
 /// lease is lost. What was not finished is left to whichever daemon comes next.
 fn alone(
     engine: &Engine,
-    duty: &str,
+    duty: &'static str,
     period: Duration,
     go_on: &dyn Fn() -> bool,
     work: impl FnOnce(&dyn Fn() -> bool) -> Result<(), Error>,
 ) {
-    let (lease, began) = (engine.lease(duty, None), Instant::now());
-    let renewed = Cell::new(Some(began));
-    let holds = || {
-        if renewed.get().is_some_and(|last| last.elapsed() > TICK / 5) {
-            renewed.set(lease.hold(TICK).unwrap_or(false).then(Instant::now));
-        }
-        renewed.get().is_some() && go_on()
-    };
+    let (lease, began) = (&engine.lease(duty, None), Instant::now());
     let outcome = lease.hold(TICK).and_then(|is_held| {
         if !is_held {
             tracing::debug!(duty, "it is left to another daemon");
             return Ok(());
         }
-        work(&holds).inspect_err(|_| lease.release())?;
-        lease.hold(if holds() { period.saturating_sub(began.elapsed()) } else { Duration::ZERO }).map(drop)
+        let is_finished = thread::scope(|threads| {
+            let (_working, ended) = mpsc::channel();
+            // While the store is away, no other daemon can take the lease either.
+            let renewing =
+                threads.spawn(move || while has_waited(&ended, TICK / 5) && lease.hold(TICK).unwrap_or(true) {});
+            let holds = || !renewing.is_finished() && go_on();
+            work(&holds).map(|()| holds())
+        });
+        let is_finished = is_finished.inspect_err(|_| lease.release())?;
+        lease.hold(if is_finished { period.saturating_sub(began.elapsed()) } else { Duration::ZERO }).map(drop)
     });
     outcome.unwrap_or_else(|error| tracing::error!(%error, duty, "scheduled work failed"));
 }
@@ -85,7 +106,6 @@ fn alone(
 impl Schedule {
     /// Waits for upkeep to finish the user that it is on.
     pub fn stop(self) {
-        drop(self.stop);
-        drop(self.thread.join());
+        self.0.map(|(_stop, thread)| thread).into_iter().for_each(|thread| drop(thread.join()));
     }
 }

@@ -19,7 +19,9 @@ pub(crate) fn of(error: Error) -> Status {
         Error::Stale(invalid) => (ErrorReason::StaleRevision, Some(invalid)),
         Error::Store(StoreError::Damaged(_)) => (ErrorReason::StoreDamaged, None),
         Error::Store(StoreError::Full) => (ErrorReason::StoreFull, None),
-        Error::Store(StoreError::Conflict | StoreError::Unavailable(_)) => (ErrorReason::StoreUnavailable, None),
+        Error::Store(StoreError::Conflict | StoreError::Unavailable(_) | StoreError::Replaced) => {
+            (ErrorReason::StoreUnavailable, None)
+        }
         Error::Model(_) => (ErrorReason::ModelUnavailable, None),
     };
     // The store logs a full disk once, and a line for each call might be what keeps it full.

@@ -62,6 +62,11 @@ fn whole(store: &dyn Store, mut holder: Holder) -> Result<(Holder, Snapshot), St
 }
 
 impl Engine {
+    /// Whether a backup may lack whole users, whom it cannot count.
+    pub fn has_unreadable_pages(&self) -> Result<bool> {
+        Ok(self.store.has_unreadable_pages()?)
+    }
+
     /// [`back_up`], for this engine's store.
     pub fn back_up(&self, out: impl Write) -> Result<u64, BackupError> {
         self.save_usage();

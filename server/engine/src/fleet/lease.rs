@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use recalld_core::id::Owner;
-use recalld_store::Store;
+use recalld_store::{Pseudonym, Store};
 
 use crate::{Engine, error::Result};
 
@@ -13,14 +13,15 @@ use crate::{Engine, error::Result};
 #[derive(Clone)]
 pub struct Lease {
     store: Arc<dyn Store>,
-    name: String,
+    user: Pseudonym,
+    duty: &'static str,
     holder: u64,
 }
 
 impl Lease {
     /// Takes or renews it until `term` from now, and says whether that could be done.
     pub fn hold(&self, term: Duration) -> Result<bool> {
-        Ok(self.store.shared().map_or(Ok(true), |shared| shared.lease(&self.name, self.holder, term))?)
+        Ok(self.store.shared().map_or(Ok(true), |shared| shared.lease(self.user, self.duty, self.holder, term))?)
     }
 
     /// Whether no other contender holds it. This one then does not either.
@@ -36,9 +37,8 @@ impl Lease {
 
 impl Engine {
     /// A new contender for `duty`, which is for one user or else for the whole store.
-    pub fn lease(&self, duty: &str, owner: Option<&Owner>) -> Lease {
-        let user = owner.map(|owner| format!(" {:032x}", self.store.secret().pseudonym(owner).0));
-        let name = format!("{duty}{}", user.unwrap_or_default());
-        Lease { store: Arc::clone(&self.store), name, holder: fastrand::u64(..) }
+    pub fn lease(&self, duty: &'static str, owner: Option<&Owner>) -> Lease {
+        let user = owner.map(|owner| self.store.secret().pseudonym(owner)).unwrap_or_default();
+        Lease { store: Arc::clone(&self.store), user, duty, holder: fastrand::u64(..) }
     }
 }

@@ -69,7 +69,14 @@ impl Shared for Sharing {
         owners.iter().map(|owner| Ok(self.store.load(owner)?.revision)).collect()
     }
 
-    fn lease(&self, name: &str, holder: u64, term: Duration) -> Result<bool, StoreError> {
+    fn lease(
+        &self,
+        user: recalld_store::Pseudonym,
+        name: &str,
+        holder: u64,
+        term: Duration,
+    ) -> Result<bool, StoreError> {
+        let name = &format!("{} {name}", user.0);
         let mut leases = self.leases.lock();
         let is_free = leases.get(name).is_none_or(|&(other, until)| other == holder || until <= Instant::now());
         if is_free {

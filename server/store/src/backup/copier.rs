@@ -92,11 +92,8 @@ impl Copy {
             }
             // It may have entries that the original lacks, if the data directory was put back from a snapshot.
             None => {
-                let (mut both, original) = (Forgets::new(self.original.secret), self.original.since(0)?);
-                match fs::read(&path) {
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                    copy => _ = both.add(&copy?),
-                }
+                let original = self.original.since(0)?;
+                let mut both = Forgets::with_copy_in(&self.folder, self.original.secret)?;
                 both.add(&original);
                 (original.len() as u64, both.save(&self.folder)?)
             }

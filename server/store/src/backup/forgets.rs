@@ -108,7 +108,17 @@ pub struct Forgets {
 }
 
 impl Forgets {
-    pub(super) fn new(secret: Secret) -> Self {
+    /// Those in a folder's main file, if it has one.
+    pub(super) fn with_copy_in(folder: &Path, secret: Secret) -> io::Result<Self> {
+        let mut forgets = Self::new(secret);
+        match fs::read(path(folder, &secret)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            copy => _ = forgets.add(&copy?),
+        }
+        Ok(forgets)
+    }
+
+    fn new(secret: Secret) -> Self {
         Self { secret, frames: Vec::new(), known: HashSet::new(), whole: Vec::new(), faulty: Vec::new() }
     }
 

@@ -1,18 +1,17 @@
 //! The log of Forgets of daemons that share a database but no disk. The database has it whole.
 //!
 //! It must also outlive the database, so each daemon copies its own entries to the folder of backups. The file is its
-//! own too, since the folder may be one mount for all of them.
+//! own too, since the folder may be one mount for all of them. At its start it brings the common file up to date.
 
 use std::{
-    fs::File,
     io::{self, Seek, SeekFrom, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
 };
 
 use parking_lot::Mutex;
 
-use super::forgets;
+use super::forgets::{self, Forgets};
 use crate::{
     Database, Pseudonym, Secret,
     embedded::{private, random},
@@ -44,13 +43,18 @@ impl SharedLog {
         let (uncopied, common) =
             (Arc::clone(self.uncopied.insert(Arc::default())), forgets::path(&folder, &self.secret));
         let own = common.with_extension(format!("{:016x}.log", u64::from_be_bytes(random()?)));
-        let mut length = 0;
+        let (database, secret, mut length, mut has_merged) = (self.database.clone(), self.secret, 0, false);
         Ok(move || {
-            // It stays empty, and tells a restore that the log was kept here even if nothing was forgotten.
-            open(&common)?;
+            // It has what daemons stopped before they could copy, and even if empty says that the log was kept here.
+            if !(has_merged && common.exists()) {
+                let mut both = Forgets::with_copy_in(&folder, secret)?;
+                both.add(&database.forgets(&secret).map_err(io::Error::other)?);
+                both.save(&folder)?;
+                has_merged = true;
+            }
             let new = uncopied.lock().clone();
             if !new.is_empty() {
-                let mut file = open(&own)?;
+                let mut file = private().create(true).open(&own)?;
                 // A write that failed is overwritten, and a file that was removed is begun again.
                 length = file.metadata()?.len().min(length);
                 file.seek(SeekFrom::Start(length))?;
@@ -65,8 +69,4 @@ impl SharedLog {
             Ok(())
         })
     }
-}
-
-fn open(path: &Path) -> io::Result<File> {
-    private().create(true).open(path)
 }

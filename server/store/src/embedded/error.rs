@@ -87,7 +87,7 @@ impl OpenError {
             StoreError::Damaged(problem) => Self::Damaged { path, problem },
             StoreError::Unavailable(problem) => Self::Unusable { path, problem },
             StoreError::Full => Self::Unusable { path, problem: "the disk is full".into() },
-            StoreError::Conflict => Self::InUse { path },
+            StoreError::Conflict | StoreError::Replaced => Self::InUse { path },
         }
     }
 }

@@ -97,11 +97,6 @@ impl SledStore {
         compactor::rebuild(&self.mount, &|| true)
     }
 
-    /// Whether it has met pages that it cannot read, or has set any aside. They may hold users that no load knows of.
-    pub fn has_unreadable_pages(&self) -> Result<bool, StoreError> {
-        Ok(self.mount.is_torn() || !swap::set_aside(self.mount.path())?.is_empty())
-    }
-
     /// The caller holds the user's turn.
     fn read(&self, user: UserHash, tenant: Option<TenantHash>) -> Result<Snapshot, StoreError> {
         self.mount.with(|disk| reading::load(&disk.tree, &disk.keys, user, tenant))
@@ -155,6 +150,10 @@ impl SledStore {
 }
 
 impl Store for SledStore {
+    fn has_unreadable_pages(&self) -> Result<bool, StoreError> {
+        Ok(self.mount.is_torn() || !swap::set_aside(self.mount.path())?.is_empty())
+    }
+
     fn load(&self, owner: &Owner) -> Result<Snapshot, StoreError> {
         self.serve(self.secret.user(owner), Some(self.secret.tenant(&owner.tenant)))
     }

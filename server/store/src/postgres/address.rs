@@ -15,6 +15,7 @@ use super::{DatabaseError, tls::Tls};
 const KEEPALIVE: Duration = Duration::from_secs(60);
 
 /// How to reach a database. It is displayed without the password.
+#[derive(Clone)]
 pub struct Address {
     pub config: Config,
     /// What to try, in order.
@@ -65,7 +66,8 @@ impl Address {
         let is_local = names(&config).all(|name| name == "localhost" || name.parse().is_ok_and(is_loopback))
             && config.get_hostaddrs().iter().copied().all(is_loopback);
         let (ssl_modes, tls) = tls.settle(is_local)?;
-        let ssl_modes = if names(&config).next().is_none() { &[SslMode::Disable] } else { ssl_modes };
+        let is_socket = names(&config).next().is_none() && config.get_hostaddrs().is_empty();
+        let ssl_modes = if is_socket { &[SslMode::Disable] } else { ssl_modes };
         Ok(Self { config, ssl_modes, tls })
     }
 }

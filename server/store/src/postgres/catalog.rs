@@ -55,7 +55,8 @@ impl<'a> Catalog<'a> {
              SELECT {DURABLY}"
         ))?;
         connection.patience = connection.patience.max(PATIENCE);
-        connection.execute(&format!("SELECT pg_advisory_xact_lock({LOCK})"))?;
+        // While it waits for a table, every daemon's statements queue behind it, even if this process has left.
+        connection.execute(&format!("SELECT pg_advisory_xact_lock({LOCK}); SET LOCAL lock_timeout = '30s'"))?;
         let catalog = Self { database, connection };
         let outcome = edit(&catalog)?;
         catalog.connection.execute("COMMIT")?;

@@ -86,9 +86,7 @@ impl From<Fault> for StoreError {
         match *refusal.code() {
             SqlState::T_R_SERIALIZATION_FAILURE => Self::Conflict,
             SqlState::DATA_CORRUPTED | SqlState::INDEX_CORRUPTED => Self::Damaged(message),
-            SqlState::UNDEFINED_TABLE | SqlState::INVALID_SCHEMA_NAME => Self::Unavailable(
-                "another recalld has replaced it, by a restore or by re-embedding; start this one again".into(),
-            ),
+            SqlState::UNDEFINED_TABLE | SqlState::INVALID_SCHEMA_NAME => Self::Replaced,
             _ => Self::Unavailable(message),
         }
     }

@@ -1,6 +1,6 @@
 //! A database, and what it holds apart from any store: shared values, and the log of Forgets.
 
-use std::{fmt, ops::RangeInclusive, sync::Arc};
+use std::{fmt, num::NonZeroUsize, ops::RangeInclusive, sync::Arc};
 
 use super::{
     DatabaseError, Limits,
@@ -15,12 +15,16 @@ use crate::{Pseudonym, Secret, StoreError, backup::tag};
 #[derive(Clone)]
 pub struct Database {
     pub(super) pool: Arc<Pool>,
+    /// One connection for reading values, so that a busy pool neither delays a revocation nor passes for an outage.
+    aside: Arc<Pool>,
 }
 
 impl Database {
     /// Connects, and creates or migrates the catalog. Any number of processes may do so at once.
     pub fn open(url: &str, limits: Limits) -> Result<Self, DatabaseError> {
-        let database = Self { pool: Arc::new(Pool::new(Address::parse(url)?, limits)) };
+        let address = Address::parse(url)?;
+        let aside = Pool::new(address.clone(), Limits { connections: NonZeroUsize::MIN, ..limits }).into();
+        let database = Self { pool: Pool::new(address, limits).into(), aside };
         Catalog::edit(&database, |catalog| catalog.migrate())?;
         if !database.pool.query("SELECT WHERE current_setting('fsync') = 'off'", &[])?.is_empty() {
             tracing::warn!("PostgreSQL runs with fsync off, so a power cut may lose writes that were acknowledged");
@@ -35,7 +39,7 @@ impl Database {
 
     pub(super) fn value_if(&self, name: &str, condition: &str) -> Result<Option<Vec<u8>>, StoreError> {
         let sql = format!("SELECT value FROM recalld.shared_values WHERE name = $1 AND {condition}");
-        Ok(self.pool.query(&sql, &[&name])?.first().map(|row| row.get(0)))
+        Ok(self.aside.query(&sql, &[&name])?.first().map(|row| row.get(0)))
     }
 
     /// As [`Shared::swap_value`](crate::Shared::swap_value), with no need of a store.

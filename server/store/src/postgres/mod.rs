@@ -46,6 +46,10 @@ impl PostgresStore {
     }
 }
 
+/// An expression that differs each time that the server starts, and is mixed into the epoch of every revision. A standby
+/// or a snapshot may lack the last commits, whose numbers are then used again, so no daemon may trust its cache.
+const SERVER_RUN: &str = "(date_part('epoch', pg_postmaster_start_time()) * 1e6)::bigint";
+
 /// The first column of every table of users' data. It sorts as the pseudonym does.
 fn column(user: Pseudonym) -> Vec<u8> {
     user.0.to_be_bytes().into()
@@ -102,8 +106,8 @@ impl Shared for PostgresStore {
         reading::revisions(self, owners)
     }
 
-    fn lease(&self, name: &str, holder: u64, term: Duration) -> Result<bool, StoreError> {
-        writing::lease(self, name, holder, term)
+    fn lease(&self, user: Pseudonym, name: &str, holder: u64, term: Duration) -> Result<bool, StoreError> {
+        writing::lease(self, user, name, holder, term)
     }
 
     fn value(&self, name: &str) -> Result<Option<Vec<u8>>, StoreError> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use recalld_core::id::{Owner, TenantId, UserId};
 use tokio_postgres::Row;
 
-use super::{PostgresStore, column};
+use super::{PostgresStore, SERVER_RUN, column};
 use crate::{Changes, Holder, Pseudonym, Revision, Since, Snapshot, StoreError, Usage, UserPage, report_damage};
 
 fn unsigned(row: &Row, name: &str) -> Option<u64> {
@@ -18,7 +18,7 @@ fn revision(row: &Row) -> Option<Revision> {
 
 pub fn load(PostgresStore { database, schema, .. }: &PostgresStore, user: Pseudonym) -> Result<Snapshot, StoreError> {
     let sql = format!(
-        "SELECT epoch, number, NULL AS key, NULL AS bytes, NULL AS uses, NULL AS last_use
+        "SELECT epoch # {SERVER_RUN} AS epoch, number, NULL AS key, NULL AS bytes, NULL AS uses, NULL AS last_use
              FROM {schema}.users WHERE owner = $1
          UNION ALL SELECT NULL, NULL, key, bytes, uses, last_use FROM {schema}.records WHERE owner = $1"
     );
@@ -41,14 +41,15 @@ pub fn load(PostgresStore { database, schema, .. }: &PostgresStore, user: Pseudo
 pub fn changes(store: &PostgresStore, user: Pseudonym, since: Revision) -> Result<Since, StoreError> {
     let PostgresStore { database, schema, .. } = store;
     // Nearly every call ends here, and planning the next statement would cost several times as much as this one.
-    let head = format!("SELECT epoch, number FROM {schema}.users WHERE owner = $1");
+    let head = format!("SELECT epoch # {SERVER_RUN} AS epoch, number FROM {schema}.users WHERE owner = $1");
     match database.pool.query(&head, &[&column(user)])?.first().and_then(revision).unwrap_or_default() {
         now if now == since => return Ok(Since::Unchanged),
         now if now.epoch != since.epoch || now.number < since.number => return Ok(Since::Unknown),
         _ => {}
     }
     let sql = format!(
-        "WITH head AS (SELECT epoch, number FROM {schema}.users WHERE owner = $1 AND horizon <= $2)
+        "WITH head AS (
+            SELECT epoch # {SERVER_RUN} AS epoch, number FROM {schema}.users WHERE owner = $1 AND horizon <= $2)
          SELECT key, bytes, NULL::bigint AS epoch, NULL::bigint AS number FROM {schema}.records
              WHERE owner = $1 AND number > $2 AND EXISTS (SELECT FROM head)
          UNION ALL SELECT unnest(keys), NULL, NULL, NULL FROM {schema}.erasures WHERE owner = $1 AND number > $2
@@ -59,7 +60,7 @@ pub fn changes(store: &PostgresStore, user: Pseudonym, since: Revision) -> Resul
         match (unsigned(&row, "key"), row.get("bytes")) {
             (Some(key), Some(bytes)) => put.push((key, bytes)),
             (Some(key), None) => erased.push(key),
-            (None, _) => head = revision(&row),
+            (None, _) => head = revision(&row).filter(|head| head.epoch == since.epoch),
         }
     }
     put.sort_unstable_by_key(|(key, _)| *key);
@@ -71,7 +72,8 @@ pub fn changes(store: &PostgresStore, user: Pseudonym, since: Revision) -> Resul
 
 pub fn revisions(store: &PostgresStore, owners: &[Owner]) -> Result<Vec<Revision>, StoreError> {
     let users = Vec::from_iter(owners.iter().map(|owner| column(store.secret.pseudonym(owner))));
-    let sql = format!("SELECT owner, epoch, number FROM {}.users WHERE owner = ANY($1)", store.schema);
+    let schema = &store.schema;
+    let sql = format!("SELECT owner, epoch # {SERVER_RUN} AS epoch, number FROM {schema}.users WHERE owner = ANY($1)");
     let rows = store.database.pool.query(&sql, &[&Vec::from_iter(users.iter().map(|user| user.as_slice()))])?;
     let found: HashMap<&[u8], _> = rows.iter().filter_map(|row| Some((row.get("owner"), revision(row)?))).collect();
     Ok(users.iter().map(|user| found.get(user.as_slice()).copied().unwrap_or_default()).collect())

@@ -34,7 +34,14 @@ CREATE TABLE {schema}.erasures (
     PRIMARY KEY (owner, number)
 );
 
-CREATE TABLE {schema}.leases (name text PRIMARY KEY, holder bigint NOT NULL, ends timestamptz NOT NULL);
+-- The owner of those for the whole store is zero.
+CREATE TABLE {schema}.leases (
+    owner bytea,
+    name text,
+    holder bigint NOT NULL,
+    ends timestamptz NOT NULL,
+    PRIMARY KEY (owner, name)
+);
 
 -- ANALYZE would copy some ids and records into pg_statistic, where no Forget reaches them.
 ALTER TABLE {schema}.users ALTER user_id SET STATISTICS 0;

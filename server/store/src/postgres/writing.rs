@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use recalld_core::id::Owner;
 
 use super::{
-    PostgresStore, column,
+    PostgresStore, SERVER_RUN, column,
     connection::Param,
     pool::{DURABLY, LAZILY},
 };
@@ -61,12 +61,12 @@ pub fn commit(
     let head = match commit.expected == Revision::default() {
         true => format!(
             "INSERT INTO {schema}.users (owner, tenant_id, user_id, epoch, number, busy, horizon)
-             VALUES ($1, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING"
+             VALUES ($1, $6, $7, $8 # {SERVER_RUN}, $9, $10, $11) ON CONFLICT DO NOTHING"
         ),
         false => format!(
             "UPDATE {schema}.users
              SET tenant_id = $6, user_id = $7, number = $9, busy = $10, horizon = greatest(horizon, $11)
-             WHERE owner = $1 AND epoch = $8 AND number = $9 - 1"
+             WHERE owner = $1 AND epoch = $8 # {SERVER_RUN} AND number = $9 - 1"
         ),
     };
     // Planning is much of a commit's cost, so parts with nothing to do are left out.
@@ -132,20 +132,27 @@ pub fn add_usage(store: &PostgresStore, user: Pseudonym, usage: &[(RecordKey, Us
     store.database.pool.query(&sql, &[&column(user), &keys, &counts, &seconds]).map(drop)
 }
 
-pub fn lease(store: &PostgresStore, name: &str, holder: u64, term: Duration) -> Result<bool, StoreError> {
+pub fn lease(
+    store: &PostgresStore,
+    user: Pseudonym,
+    name: &str,
+    holder: u64,
+    term: Duration,
+) -> Result<bool, StoreError> {
     let schema = &store.schema;
     let sql = match term.is_zero() {
         true => format!(
-            "WITH freed AS (DELETE FROM {schema}.leases WHERE name = $1 AND (holder = $2 OR ends <= now()))
-             SELECT {LAZILY}
-             WHERE NOT EXISTS (SELECT FROM {schema}.leases WHERE name = $1 AND holder <> $2 AND ends > now())"
+            "WITH freed AS (
+                DELETE FROM {schema}.leases WHERE owner = $4 AND name = $1 AND (holder = $2 OR ends <= now()))
+             SELECT {LAZILY} WHERE NOT EXISTS (
+                SELECT FROM {schema}.leases WHERE owner = $4 AND name = $1 AND holder <> $2 AND ends > now())"
         ),
         false => format!(
-            "INSERT INTO {schema}.leases AS leases VALUES ($1, $2, now() + $3 * interval '1 millisecond')
-             ON CONFLICT (name) DO UPDATE SET holder = $2, ends = excluded.ends
+            "INSERT INTO {schema}.leases AS leases VALUES ($4, $1, $2, now() + $3 * interval '1 millisecond')
+             ON CONFLICT (owner, name) DO UPDATE SET holder = $2, ends = excluded.ends
              WHERE leases.holder = $2 OR leases.ends <= now() RETURNING {DURABLY}"
         ),
     };
-    let params: [&dyn Param; _] = [&name, &holder.cast_signed(), &(term.as_millis() as i64)];
+    let params: [&dyn Param; _] = [&name, &holder.cast_signed(), &(term.as_millis() as i64), &column(user)];
     Ok(!store.database.pool.query(&sql, &params)?.is_empty())
 }

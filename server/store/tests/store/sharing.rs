@@ -60,13 +60,15 @@ fn revisions_come_in_the_order_asked(open: Open) {
 
 fn a_lease_has_one_holder_until_it_is_given_up_or_runs_out(open: Open) {
     let stores = [open(), open()];
-    let lease = |name, holder: u64, term| stores[holder as usize % 2].shared().unwrap().lease(name, holder, term);
+    let shared = |holder: u64| stores[holder as usize % 2].shared().unwrap();
+    let lease = |name, holder, term| shared(holder).lease(recalld_store::Pseudonym(1), name, holder, term);
     let won = thread::scope(|scope| {
         let racers = Vec::from_iter((0..6).map(|holder| scope.spawn(move || lease("a", holder, HOUR).unwrap())));
         Vec::from_iter((0..).zip(racers).filter_map(|(holder, racer)| racer.join().unwrap().then_some(holder)))
     });
     let ([winner], other) = (won.try_into().unwrap(), u64::MAX);
     assert!(lease("a", winner, HOUR).unwrap() && lease("b", other, HOUR).unwrap());
+    assert!(shared(other).lease(recalld_store::Pseudonym(2), "a", other, HOUR).unwrap());
     assert!(!lease("a", other, Duration::ZERO).unwrap() && !lease("a", other, HOUR).unwrap());
 
     assert!(lease("a", winner, Duration::ZERO).unwrap() && lease("a", winner, Duration::ZERO).unwrap());

@@ -17,8 +17,10 @@ fn a_crash_loses_no_commit_and_the_next_call_after_it_works() {
     assert_eq!(reader.changes(&ana, first).unwrap(), Since::Unchanged);
 
     cluster.restart();
-    assert_eq!(reader.changes(&ana, first).unwrap(), Since::Unchanged);
-    writer.commit(&ana, Commit { expected: first, ..put(records([2], 9)) }).unwrap();
+    // The server that is back might be a standby on which another commit has that number.
+    assert_eq!(reader.changes(&ana, first).unwrap(), Since::Unknown);
+    assert!(writer.commit(&ana, Commit { expected: first, ..put(records([9], 9)) }).is_err());
+    commit(&writer, &ana, put(records([2], 9)));
 
     cluster.stop();
     assert!(matches!(reader.load(&ana), Err(StoreError::Unavailable(_))));

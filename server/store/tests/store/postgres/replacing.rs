@@ -30,7 +30,7 @@ fn assert_shut_out(store: &PostgresStore) {
     let calls =
         [store.changes(&ana, Revision::default()).err(), store.commit(&ana, put(vec![])).err(), store.value("").err()];
     for error in calls {
-        assert!(matches!(&error, Some(StoreError::Unavailable(why)) if why.contains("replaced")), "{error:?}");
+        assert!(matches!(&error, Some(StoreError::Replaced)), "{error:?}");
     }
 }
 
