@@ -16,7 +16,7 @@ impl Engine {
     /// Acts on the user's answer to the question that is open on a memory.
     pub fn confirm(&self, scope: &Scope, id: &str, yes: bool) -> Result<Vec<Change>> {
         self.write(&scope.owner, Mode::Commit, |draft| {
-            let (held, now) = (draft.held, draft.now);
+            let held = draft.held;
             let memory = held.named_memory(&scope.place, id)?;
             let unasked = || Invalid::new("id", "no question is open on this memory; use Update to change it");
             match (Question::about(memory, |id| held.memory(id)).ok_or_else(unasked)?.earlier, yes) {

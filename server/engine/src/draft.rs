@@ -129,7 +129,11 @@ impl<'a> Draft<'a> {
     pub fn erase(&mut self, id: ItemId, reason: &'static str) {
         self.report(Action::Erased, id, reason);
         self.forgotten.extend(self.message(id).map(|message| message.digest));
-        let named = self.message(id).and_then(|message| replay::of_named_turn(&message.message_id));
+        // A later conversation may open just as one that has expired did.
+        let named = self
+            .message(id)
+            .filter(|_| !self.applies_retention)
+            .and_then(|message| replay::of_named_turn(&message.message_id));
         self.forgotten.extend(named.into_iter().chain([replay::of_item(id)]).map(|it| self.held.account.digest(&it)));
         self.forgotten.extend(self.memory(id).map(|memory| self.held.account.digest(&replay::of_statement(memory))));
         self.items.insert(id, None);

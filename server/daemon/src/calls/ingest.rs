@@ -42,5 +42,6 @@ pub(super) fn store(service: &Service, prepared: Prepared) -> Result<IngestRespo
 
 pub(super) fn mask(_: &Service, request: MaskRequest) -> Result<MaskResponse> {
     limits::BATCH.check("texts", request.texts.len())?;
+    request.texts.iter().try_for_each(|text| limits::MESSAGE.check("texts", text.len()))?;
     Ok(MaskResponse { texts: request.texts.iter().map(|text| credentials::mask(text).into_owned()).collect() })
 }

@@ -1,7 +1,7 @@
 //! The command line.
 //!
-//! `serve` runs the daemon, and `key`, `restore`, `eval` and `convert` work on files alone. Every other command is a gRPC client: it
-//! reaches the daemon through `client`, and writes what it is told through `lines` and `terminal`.
+//! `serve` runs the daemon, and `key`, `restore`, `reembed`, `download`, `eval` and `convert` need none. The rest are
+//! gRPC clients: they reach it through `client`, and write what they are told through `lines` and `terminal`.
 
 mod audit;
 mod change;

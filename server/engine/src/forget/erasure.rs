@@ -162,6 +162,8 @@ impl Erasure {
 /// Leads from the log's hashes to what a user held when they were backed up.
 pub(crate) struct Marks {
     items: FxHashMap<u128, ItemId>,
+    /// The memories, by the digest of their first words.
+    statements: FxHashMap<u128, ItemId>,
     places: Vec<(Place, [Cause; 2])>,
     last_write: Timestamp,
 }
@@ -178,6 +180,7 @@ impl Marks {
         let causes = |place: &Place| [Level::Session, Level::Project].map(|level| scope_cause(key, level, place));
         Self {
             items: items().map(|item| (item_mark(key, held, item), item.id())).collect(),
+            statements: held.memories().map(|(_, it)| (keyed(key, &replay::of_statement(it)), it.id)).collect(),
             places: places.into_iter().map(|place| (place.clone(), causes(&place))).collect(),
             last_write: held.last_write,
         }
@@ -228,6 +231,11 @@ impl Engine {
             // restore the times do not compare, since the Forget did not see the writes that it had undone.
             let is_later = erasure.last_restore > last_restore || marks.last_write <= erasure.at;
             let cause = if is_later { erasure.cause } else { Cause::Items };
+            // One that waited in the backup may have been stored under another id since.
+            if erasure.memories.iter().any(|mark| !marks.items.contains_key(mark)) {
+                let alike = erasure.replays.iter().filter_map(|digest| marks.statements.get(digest));
+                named.extend(alike.filter(|&&id| held.get(id).is_some()));
+            }
             let mut session = None;
             for (place, _) in marks.places.iter().filter(|(_, it)| cause == Cause::User || it.contains(&cause)) {
                 let is_session = matches!(cause, Cause::Session(_));

@@ -3,15 +3,17 @@
 use std::{collections::HashMap, sync::Arc};
 
 use blake3::Hash;
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::Offset};
 use recalld_core::{
     id::{ItemId, Owner},
+    memory::{Memory, Status},
+    message::Message,
     scope::Place,
 };
 use recalld_store::Commit;
 
 use super::{Deferred, NewMemory, prepare::Turn};
-use crate::{Engine, agenda::Paper, draft::Draft, error::Result, holdings::Holdings};
+use crate::{Engine, agenda::Paper, clock::Moment, draft::Draft, error::Result, holdings::Holdings};
 
 /// A user as they will be once their deferred requests are stored.
 pub(crate) struct Foreseen {
@@ -67,13 +69,38 @@ impl Foreseen {
             let given = rest.memories.extract_if(.., memory_goes).filter_map(|memory| memory.hash(place));
             draft.forgotten.extend(given.map(|hash| held.account.digest(&hash)));
 
+            let is_cut = rest.bytes() < request.bytes();
+            let said = request.turns.iter().filter_map(|turn| self.held.message(place, &turn.id));
+            rest.memories.extend(said.flat_map(|message| vouched_for(message, held, rehearsal)));
+
             if rest.turns.is_empty() && rest.memories.is_empty() {
                 draft.strike(key);
-            } else if rest.bytes() < request.bytes() {
+            } else if is_cut {
                 // The id seeds those of its items, and the same ids must not come to stand for other words.
                 rest.id = fastrand::u64(..);
                 draft.file(Some(key), Paper::Deferred(Arc::new(rest)));
             }
         }
+        draft.forgotten.extend(&rehearsal.forgotten);
+        draft.forgotten.sort_unstable();
+        draft.forgotten.dedup();
     }
+}
+
+/// The facts that `message` would have been the first to state, and that outlast their sentence in `rehearsal`.
+fn vouched_for(message: &Message, held: &Holdings, rehearsal: &Draft) -> Vec<NewMemory> {
+    let stated = |message: &Message| Vec::from_iter(message.passages.iter().flat_map(|it| it.states.iter().copied()));
+    let left = rehearsal.message(message.id).map(stated).unwrap_or_default();
+    let bereft = stated(message).into_iter().filter(|id| !left.contains(id) && held.doc(*id).is_none());
+    let outright = |memory: &Memory| NewMemory {
+        content: memory.content().to_owned(),
+        speaker: memory.speaker.clone(),
+        time: Some(Moment { time: message.time, offset: Offset::from_seconds(message.utc_offset).ok() }),
+        ..NewMemory::default()
+    };
+    bereft
+        .filter_map(|id| rehearsal.memory(id))
+        .filter(|it| it.current.status == Status::Active)
+        .map(outright)
+        .collect()
 }

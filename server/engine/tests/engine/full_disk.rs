@@ -64,6 +64,36 @@ fn a_restore_does_not_undo_a_forget_of_what_was_waiting() {
 }
 
 #[test]
+fn nor_a_later_forget_of_the_rest_of_that_request() {
+    let world = World::new();
+    let ana = world.ana();
+    defer(&ana, [with_id("m", said("I keep bees.")), said("I live in Graz.")]).unwrap();
+    let backup = world.back_up();
+    world.set_disk_full(true);
+    ana.forget_message("m");
+    world.set_disk_full(false);
+    settled(&ana);
+    ana.forget(item(ana.memory("Graz").id));
+    let world = world.restore(&backup);
+    assert!(world.ana().active().is_empty() && !world.stores(&world.ana(), "Graz"));
+}
+
+#[test]
+fn a_waiting_fact_outlasts_the_sentence_that_it_shares_with_a_forgotten_one() {
+    let ends = [false, true].map(|is_full| {
+        let world = World::new();
+        let ana = world.ana();
+        ana.say("I live in Graz.");
+        defer(&ana, [said("I live in Graz and I'm allergic to nuts.")]).unwrap();
+        world.set_disk_full(is_full);
+        ana.forget(item(ana.memory("Graz").id));
+        world.set_disk_full(false);
+        settled(&ana)
+    });
+    assert!(ends[0] == ends[1] && ends[0].1.concat().contains("nuts"), "{ends:?}");
+}
+
+#[test]
 fn only_forget_and_retention_are_urgent() {
     let world = World::new().with_llm();
     let (ana, ben) = (world.ana(), world.user("ben"));
