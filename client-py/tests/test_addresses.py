@@ -72,12 +72,12 @@ def test_an_authority_with_a_plain_address_is_refused(nobody, tmp_path):
 
 
 def test_keys_are_sent_over_a_socket_and_in_streams(connect, guarded, user):
-    with pytest.raises(recalld.AuthenticationError):
+    with pytest.raises(recalld.UnauthenticatedError):
         connect(guarded["socket"]).recall("bees", user_id=user)
     with pytest.raises(recalld.PermissionDeniedError):
         connect(guarded["socket"], api_key=guarded["read"]).upkeep(user_id=user)
     batches = [{"user_id": user, "memories": ["I keep bees."]}]
-    with pytest.raises(recalld.AuthenticationError):
+    with pytest.raises(recalld.UnauthenticatedError):
         connect(guarded["socket"]).bulk_ingest(batches)
     assert connect(guarded["socket"], api_key=guarded["write"]).bulk_ingest(batches) == 1
 

@@ -115,7 +115,7 @@ export class Client {
     return this.#call(calls.checkReply, "read", { ...options, reply });
   }
 
-  /** Masks the credentials in texts, for what `ingest` does not mask, such as metadata. */
+  /** Masks the credentials in texts, as `ingest` would, and stores nothing. */
   mask(texts: string[], options: CallOptions = {}): Promise<wire.MaskResponse> {
     return this.#call(calls.mask, "read", { ...options, texts });
   }

@@ -4,7 +4,6 @@ from recalld._bulk import BulkIngestError
 from recalld._client import AsyncClient, Client
 from recalld._errors import (
     AlreadyExistsError,
-    AuthenticationError,
     DaemonDownError,
     DeadlineExceededError,
     InvalidArgumentError,
@@ -14,6 +13,7 @@ from recalld._errors import (
     RecalldError,
     StaleRevisionError,
     StoreFullError,
+    UnauthenticatedError,
     UnavailableError,
 )
 from recalld._listing import AsyncListing, Listing
@@ -26,7 +26,6 @@ __all__ = [
     "AsyncClient",
     "AsyncListing",
     "AsyncRecallStream",
-    "AuthenticationError",
     "BulkIngestError",
     "Client",
     "DaemonDownError",
@@ -42,6 +41,7 @@ __all__ = [
     "RecalldError",
     "StaleRevisionError",
     "StoreFullError",
+    "UnauthenticatedError",
     "UnavailableError",
     "Withdrawal",
 ]

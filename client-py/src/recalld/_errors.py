@@ -32,7 +32,7 @@ class StaleRevisionError(RecalldError):
     """The memory has changed since it had `expected_revision`."""
 
 
-class AuthenticationError(RecalldError):
+class UnauthenticatedError(RecalldError):
     """The API key is missing, unknown or revoked."""
 
 
@@ -66,7 +66,7 @@ _KINDS: dict[Code, type[RecalldError]] = {
     Code.NOT_FOUND: NotFoundError,
     Code.ALREADY_EXISTS: AlreadyExistsError,
     Code.ABORTED: StaleRevisionError,
-    Code.UNAUTHENTICATED: AuthenticationError,
+    Code.UNAUTHENTICATED: UnauthenticatedError,
     Code.PERMISSION_DENIED: PermissionDeniedError,
     Code.RESOURCE_EXHAUSTED: OverloadedError,
     Code.UNAVAILABLE: UnavailableError,

@@ -44,6 +44,6 @@ class Attempts:
         raise (self._in_doubt or error) if did_nothing else error
 
     def _is_repeatable(self) -> bool:
-        # The daemon skips a message that it has seen. A memory has no such id, and could undo a later one.
+        # The daemon skips a message that it has seen. A memory may have no id, and could undo a later one.
         is_only_messages = isinstance(self._request, v1.IngestRequest) and not self._request.memories
         return self._reads or is_only_messages or getattr(self._request, "dry_run", False)

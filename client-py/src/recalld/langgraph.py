@@ -2,7 +2,7 @@
 
 An item is a session, named by a hash of its namespace and key. It is stored as messages, since the daemon would merge
 and replace memories. The first message's text is what a query searches. The item itself is packed into the messages'
-metadata, so that it comes back as it was put. The daemon masks no metadata, so it is asked to mask the value first.
+metadata, so that it comes back as it was put. Masking that could break its JSON, so the value is masked first.
 """
 
 import asyncio
@@ -103,7 +103,9 @@ class RecalldStore(BaseStore):
 
         def masked(label: str, leaf: str | int) -> str | int:
             answer = next(answers)
-            return leaf if answer == f"{label}{leaf}" else answer.removeprefix(label)
+            # The key may have been masked too, and is no part of the value.
+            words = answer.removeprefix(label) if answer.startswith(label) else answer.partition(": ")[2]
+            return leaf if words == str(leaf) else words
 
         return _map_leaves(value, masked)
 

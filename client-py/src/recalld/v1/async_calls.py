@@ -160,7 +160,7 @@ class AsyncCalls(AsyncConnection):
         *,
         timeout: float | None = None,
     ) -> v1.MaskResponse:
-        """Masks the credentials in texts, for what Ingest does not mask, such as metadata. It stores nothing.
+        """Masks the credentials in texts, as Ingest would. It stores nothing.
 
         Args:
             texts: At most 10,000.

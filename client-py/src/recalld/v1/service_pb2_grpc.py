@@ -22,7 +22,8 @@ class MemoryServiceStub(object):
     """Memory for LLM agents, across conversations.
 
     Each unary call is also served as `POST /v1/<call in snake_case>` in proto3 JSON. A request is at most 32 MiB.
-    A call that fails writes nothing. Its error names the field and the fix, and carries an `ErrorReason`.
+    A call that fails writes nothing, unless the store was unavailable. Its error names the field and the fix, and
+    carries an `ErrorReason`.
     """
 
     def __init__(self, channel):

@@ -195,7 +195,8 @@ export function errorReasonToNumber(object: ErrorReason): number {
  * Memory for LLM agents, across conversations.
  *
  * Each unary call is also served as `POST /v1/<call in snake_case>` in proto3 JSON. A request is at most 32 MiB.
- * A call that fails writes nothing. Its error names the field and the fix, and carries an `ErrorReason`.
+ * A call that fails writes nothing, unless the store was unavailable. Its error names the field and the fix, and
+ * carries an `ErrorReason`.
  */
 export type MemoryServiceDefinition = typeof MemoryServiceDefinition;
 export const MemoryServiceDefinition = {
@@ -256,7 +257,7 @@ export const MemoryServiceDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Masks the credentials in texts, for what Ingest does not mask, such as metadata. It stores nothing. */
+    /** Masks the credentials in texts, as Ingest would. It stores nothing. */
     mask: {
       name: "Mask",
       requestType: MaskRequest as typeof MaskRequest,
