@@ -69,10 +69,12 @@ impl Holdings {
         if *pool == Pool::All { &self.memory_rows } else { self.pools.0.get(pool).map_or(&[], Vec::as_slice) }
     }
 
-    /// The same, or for a large pool the few hundred that seem nearest to `query`.
+    /// The same, or for a large pool the few hundred that seem nearest to `query`. `All` is always read whole, since a
+    /// request to forget must miss nothing.
     pub fn near_in(&self, pool: &Pool, query: &Direction) -> Cow<'_, [RowId]> {
         let rows = self.pool(pool);
-        let wanted = (rows.len() > SMALL_POOL).then(|| PICKED * self.memory_rows.len() / rows.len());
+        let is_large = *pool != Pool::All && rows.len() > SMALL_POOL;
+        let wanted = is_large.then(|| PICKED * self.memory_rows.len() / rows.len()).filter(|it| 8 * it < rows.len());
         let near = wanted.and_then(|wanted| self.index.near(query, Kind::Memory, READ.max(8 * wanted), wanted));
         near.map_or(rows.into(), |near| {
             let mut near = Vec::from_iter(near.into_iter().map(|(_, row)| row));

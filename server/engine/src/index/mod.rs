@@ -158,9 +158,20 @@ impl Index {
     }
 
     /// About the `wanted` rows of a kind that are nearest to `query`, found by a look at `read` of them. They come in
-    /// no order, each with a guess at its cosine, and dead ones are among them. Nothing if the user has few rows.
+    /// no order, each with a guess at its cosine. Nothing if the user has few rows.
     pub fn near(&self, query: &Direction, kind: Kind, read: usize, wanted: usize) -> Option<Vec<(f32, RowId)>> {
-        Some(self.clusters.as_ref()?[usize::from(kind == Kind::Memory)].near(query, read, wanted))
+        let (clusters, mut times) = (&self.clusters.as_ref()?[usize::from(kind == Kind::Memory)], 1);
+        loop {
+            let mut near = clusters.near(query, read * times, wanted * times);
+            let is_all = near.len() < wanted * times;
+            self.fetch(near.iter().map(|&(_, row)| row));
+            near.retain(|&(_, row)| self.rows[row as usize].footing != Footing::Dead);
+            if is_all || 2 * near.len() >= wanted {
+                return Some(near);
+            }
+            // Much that was like the query has been erased.
+            times *= 4;
+        }
     }
 
     pub fn is_mostly_dead(&self) -> bool {

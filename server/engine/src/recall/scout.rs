@@ -7,11 +7,7 @@ use std::ops::Range;
 
 use recalld_core::item::Kind;
 
-use super::{
-    shortlist::length,
-    survey::{Run, Survey},
-    tally::Tally,
-};
+use super::{shortlist::length, sight::Run, survey::Survey, tally::Tally};
 use crate::{
     holdings::{Entry, Hand},
     index::{Doc, Row, RowId, best},
@@ -98,12 +94,11 @@ impl<'a> Survey<'a> {
         let read = index.rows.len().isqrt() * if kind == Kind::Memory { MEMORIES_READ } else { TURNS_READ };
         let near = (wanted > 0).then(|| index.near(self.direction, kind, read.max(3 * wanted), wanted));
         let mut near = near.flatten().unwrap_or_default();
-        index.fetch(near.iter().map(|&(_, row)| row));
         near.retain(|&(_, row)| sight.sees_row(row));
         near
     }
 
-    /// Up to `most` documents, seen or not, from the days that are nearest to the query's dates.
+    /// Up to `most` documents that are seen, from the days that are nearest to the query's dates.
     fn dated(&self, most: usize) -> Vec<Doc> {
         let held = self.sight.held;
         let days = held.days().take(if self.inquiry.is_dated() { usize::MAX } else { 0 });
@@ -111,7 +106,8 @@ impl<'a> Survey<'a> {
         let mut near = Vec::from_iter(days.filter_map(|docs| Some((nearness(*docs.first()?), docs))));
         near.retain(|&(nearness, _)| nearness >= NEAR_DAY);
         near.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.first().cmp(&a.1.first())));
-        near.into_iter().flat_map(|(_, docs)| docs.iter().rev().copied()).take(most).collect()
+        let docs = near.into_iter().flat_map(|(_, docs)| docs.iter().rev().copied());
+        docs.filter(|&doc| self.sight.sees(doc)).take(most).collect()
     }
 
     /// Each finalist, and for a turn the one that it may answer and so many after it.

@@ -9,12 +9,11 @@ use recalld_core::{
     memory::{Action, Memory, Status},
     message::{Message, Passage, Role},
 };
-
 use rustc_hash::FxHashSet;
 
 use super::Recall;
 use crate::{
-    holdings::{Entry, Holdings, Thread},
+    holdings::{Entry, Holdings},
     index::{Doc, FEW_ROWS, Footing, Row, RowId},
 };
 
@@ -29,6 +28,13 @@ pub(super) enum Standing<'a> {
     Outdated(&'a Memory),
     /// It states several facts, of which only some hold. It is shown only as those memories, one by one.
     Mixed,
+}
+
+/// Documents that follow one another in a thread. Some may be unseen.
+pub(super) struct Run<'a> {
+    pub thread: usize,
+    pub are_turns: bool,
+    pub docs: &'a [Doc],
 }
 
 pub(super) struct Sight<'a> {
@@ -78,8 +84,7 @@ impl<'a> Sight<'a> {
             sight.take_sample(docs, stride as f32);
         }
         if sight.stride == 1.0 || sight.sample_rows.len() as f32 * sight.stride <= FEW_ROWS as f32 {
-            let threads = sight.threads().flat_map(|(_, thread)| [&thread.turns, &thread.memories]);
-            let mut docs = Vec::from_iter(threads.flatten().copied());
+            let mut docs = Vec::from_iter(sight.runs().flat_map(|run| run.docs).copied());
             docs.sort();
             sight.take_sample(docs.into_iter(), 1.0);
         }
@@ -121,9 +126,13 @@ impl<'a> Sight<'a> {
         }
     }
 
-    /// The threads in reach, each with its number.
-    pub fn threads(&self) -> impl Iterator<Item = (usize, &'a Thread)> {
-        (0..).zip(&self.held.threads).filter(|&(thread, _)| self.reaches(thread as u32))
+    /// The turns and the memories of each thread in reach, but for a kind of which nothing is seen.
+    pub fn runs(&self) -> impl Iterator<Item = Run<'a>> {
+        let threads = (0..).zip(&self.held.threads).filter(|&(thread, _)| self.reaches(thread as u32));
+        let runs = threads.flat_map(|(thread, all)| {
+            [(true, &all.turns), (false, &all.memories)].map(|(are_turns, docs)| Run { thread, are_turns, docs })
+        });
+        runs.filter(|run| (if run.are_turns { self.ordinary.0 } else { self.ordinary.1 }) != Some(false))
     }
 
     fn reaches(&self, thread: u32) -> bool {

@@ -4,7 +4,11 @@ use std::ops::Range;
 
 use recalld_core::{calibration::Calibration, rank::Inquiry};
 
-use super::{matches::Matches, question::Question, sight::Sight};
+use super::{
+    matches::Matches,
+    question::Question,
+    sight::{Run, Sight},
+};
 use crate::{
     holdings::Voice,
     index::{Direction, Doc, RowId},
@@ -30,13 +34,6 @@ pub(super) struct Survey<'a> {
     usual: (f32, f32),
 }
 
-/// Documents that follow one another in a thread. Some may be unseen.
-pub(super) struct Run<'a> {
-    pub thread: usize,
-    pub are_turns: bool,
-    pub docs: &'a [Doc],
-}
-
 impl<'a> Survey<'a> {
     pub fn new(sight: &'a Sight<'a>, question: &'a Question, calibration: &'a Calibration) -> Self {
         let reads_all = question.exhaustive || sight.is_small();
@@ -53,10 +50,7 @@ impl<'a> Survey<'a> {
         };
         survey.usual = survey.usual_closeness();
         if reads_all {
-            for (thread, all) in sight.threads() {
-                let lists = [(true, &all.turns), (false, &all.memories)];
-                survey.runs.extend(lists.map(|(are_turns, docs)| Run { thread, are_turns, docs }));
-            }
+            survey.runs = sight.runs().collect();
         } else {
             let stretches: Vec<Range<RowId>>;
             (survey.runs, stretches) = survey.scout(question.limit);

@@ -4,6 +4,8 @@ use parking_lot::Mutex;
 
 /// Tables of zeroes that earlier recalls have handed back. Clearing a new one would take time for every item.
 static SPARE: Mutex<Vec<Vec<u32>>> = Mutex::new(Vec::new());
+/// They are outside the cache's budget, so no more are kept than have this many places together.
+const MOST_SPARE: usize = 16 << 20;
 
 pub(super) struct Tally<T> {
     /// By number: one more than its position in `entries`, or 0.
@@ -41,6 +43,9 @@ impl<T: Default + Copy> Tally<T> {
 impl<T> Drop for Tally<T> {
     fn drop(&mut self) {
         self.entries.iter().for_each(|&(number, _)| self.positions[number as usize] = 0);
-        SPARE.lock().push(std::mem::take(&mut self.positions));
+        let mut spare = SPARE.lock();
+        if spare.iter().map(Vec::len).sum::<usize>() < MOST_SPARE {
+            spare.push(std::mem::take(&mut self.positions));
+        }
     }
 }

@@ -145,26 +145,21 @@ impl Phrase {
         let mean =
             |seen: &[Glance]| seen.iter().map(|it| it.closeness).sum::<f32>() / (seen.len() as f32 + PRIOR_MEMORIES);
         let all = held.pool(&Pool::All);
-        let (mut seen, usual);
-        if all.len() <= FEW_MEMORIES {
-            seen = glances(&mut all.iter().copied());
-            usual = mean(&seen);
-        } else {
-            let sample = glances(&mut all.iter().copied().step_by(all.len() / SAMPLED));
-            // The more of them are out of sight, the more it takes to find enough that are not.
-            let wanted = NOMINATED * SAMPLED / sample.len().max(1);
-            let near =
-                held.index.near(&self.direction, Kind::Memory, 32 * wanted, wanted).filter(|_| 2 * wanted < all.len());
-            let worded = best(wanted, words.iter().map(|(&row, &words)| (words, row))).into_iter().map(|(_, row)| row);
-            let nominees = near
-                .map_or_else(|| all.to_vec(), |near| near.into_iter().map(|(_, row)| row).collect())
-                .into_iter()
-                .chain(worded);
-            let first_rows =
-                BTreeSet::from_iter(nominees.filter_map(|row| Some(held.owner_of(row)?.indexed.rows.start)));
-            seen = glances(&mut first_rows.into_iter());
-            usual = if 2 * wanted < all.len() { mean(&sample) } else { mean(&seen) };
-        }
+        let sampled = if all.len() > FEW_MEMORIES { all } else { &[] };
+        let sample = glances(&mut sampled.iter().copied().step_by(all.len() / SAMPLED + 1));
+        // The more of them are out of sight, the more it takes to find enough that are not.
+        let wanted = (NOMINATED * SAMPLED).checked_div(sample.len()).filter(|wanted| 2 * wanted < all.len());
+        let near = wanted.and_then(|wanted| held.index.near(&self.direction, Kind::Memory, 32 * wanted, wanted));
+        let is_sampled = near.is_some();
+        let mut seen = match near {
+            None => glances(&mut all.iter().copied()),
+            Some(near) => {
+                let worded = best(near.len(), words.iter().map(|(&row, &words)| (words, row)));
+                let nominees = near.into_iter().chain(worded).filter_map(|(_, row)| held.owner_of(row));
+                glances(&mut BTreeSet::from_iter(nominees.map(|entry| entry.indexed.rows.start)).into_iter())
+            }
+        };
+        let usual = mean(if is_sampled { &sample } else { &seen });
         let best = seen.iter().fold(f32::MIN, |best, it| best.max(it.closeness));
         if seen.len() > SHORTLIST {
             seen.select_nth_unstable_by(SHORTLIST, |a, b| b.promise().total_cmp(&a.promise()).then(b.row.cmp(&a.row)));
