@@ -21,19 +21,19 @@ const NEAR_TURNS: usize = 2000;
 const NEAR_MEMORIES: usize = 500;
 const DATED: usize = 6000;
 /// The documents that pass each cut. One more passes the second for each so many that a date nominated.
-const NOMINEES: usize = 1500;
-const HOPEFULS: usize = 500;
+const NOMINEES: usize = 2500;
+const HOPEFULS: usize = 1300;
 const DATED_PER_HOPEFUL: usize = 12;
-const FINALISTS: usize = 300;
+const FINALISTS: usize = 400;
 /// So many turns that match best bring the next one, which may be their answer.
-const ANSWERED: usize = 80;
+const ANSWERED: usize = 160;
 /// Topics weigh the most in a request for advice, and no row tells of them. So it nominates so many times more.
 const FOR_ADVICE: usize = 2;
 /// The meaning that a nominee is taken to have until its vectors are read.
-const HOPED_MEANING: f32 = 2.5;
+const HOPED_MEANING: f32 = 2.0;
 /// The clusters are read for so many times the square root of the user's rows.
-const TURNS_READ: usize = 50;
-const MEMORIES_READ: usize = 20;
+const TURNS_READ: usize = 25;
+const MEMORIES_READ: usize = 10;
 /// The vectors of so many documents are fetched from memory at a time.
 const FETCHED: usize = 32;
 /// The common terms are counted this many rows to either side of a finalist, which takes in an ordinary session.

@@ -14,8 +14,9 @@ use crate::{
     index::{Direction, Doc, RowId},
 };
 
-/// In a large sight, so many postings of the rarest terms are followed everywhere.
+/// In a large sight, so many postings of the rarest terms are followed everywhere, or one for so many rows if that is more.
 const POSTINGS: usize = 40_000;
+const ROWS_PER_POSTING: usize = 10;
 /// The rows from which the usual closeness to this query is estimated.
 const SAMPLED_ROWS: usize = 256;
 /// The calibration counts as this many rows of that sample, which matters for a user with few.
@@ -37,7 +38,7 @@ pub(super) struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(sight: &'a Sight<'a>, question: &'a Question, calibration: &'a Calibration) -> Self {
         let reads_all = question.exhaustive || sight.is_small();
-        let budget = if reads_all { usize::MAX } else { POSTINGS };
+        let budget = if reads_all { usize::MAX } else { POSTINGS.max(sight.held.index.rows.len() / ROWS_PER_POSTING) };
         let mut survey = Self {
             sight,
             inquiry: &question.inquiry,
