@@ -24,8 +24,9 @@ use crate::{
 /// What one writer has been told. A request that got no answer is in neither set.
 #[derive(Default)]
 struct Acknowledged {
-    kept: BTreeSet<String>,
-    forgotten: BTreeSet<String>,
+    /// By a request's name, the id of its memory.
+    kept: BTreeMap<String, String>,
+    forgotten: BTreeMap<String, String>,
 }
 
 /// Writers 0 and 2 share a user, and so do 1 and 3.
@@ -33,7 +34,7 @@ fn scope(writer: usize) -> Value {
     json!({"user_id": format!("writer-{}", writer % 2), "session_id": format!("session-{writer}")})
 }
 
-/// Each request stores or forgets a pair of messages, so that half of one would show.
+/// Each request stores or forgets a memory and a pair of messages, so that half of one would show.
 fn pair(name: &str) -> [String; 2] {
     ["a", "b"].map(|half| format!("{name}{half}"))
 }
@@ -51,15 +52,17 @@ impl Acknowledged {
             let (status, reply) = daemon.try_post(call, &request)?;
             assert_eq!(status, 200, "{reply}");
             answers.fetch_add(1, Ordering::Relaxed);
-            Ok::<_, ureq::Error>(())
+            Ok::<_, ureq::Error>(reply)
         };
         for n in 0.. {
             let name = format!("{round}-{n}");
             let messages = pair(&name).map(|id| json!({"id": id, "role": "tool", "content": format!("Entry {id}.")}));
-            send("ingest", json!({"scope": scope, "messages": messages}))?;
-            self.kept.insert(name);
+            let locker = format!("locker{}", fastrand::u64(..));
+            let memories = [json!({"content": format!("I have {locker}."), "slot": {"attribute": locker}})];
+            let reply = send("ingest", json!({"scope": scope, "messages": messages, "memories": memories}))?;
+            self.kept.insert(name, column(&reply["changes"], "id").pop().unwrap());
             if n % 3 == 1 {
-                self.forget_one(|request| send("forget", request), scope)?;
+                self.forget_one(|request| send("forget", request).map(drop), scope)?;
             }
         }
         Ok(())
@@ -70,9 +73,9 @@ impl Acknowledged {
         send: impl FnOnce(Value) -> Result<(), ureq::Error>,
         scope: &Value,
     ) -> Result<(), ureq::Error> {
-        if let Some(oldest) = self.kept.pop_first() {
-            send(json!({"scope": scope, "message_ids": pair(&oldest)}))?;
-            self.forgotten.insert(oldest);
+        if let Some((oldest, memory)) = self.kept.pop_first() {
+            send(json!({"scope": scope, "message_ids": pair(&oldest), "ids": [memory]}))?;
+            self.forgotten.insert(oldest, memory);
         }
         Ok(())
     }
@@ -80,8 +83,10 @@ impl Acknowledged {
     fn check(&self, daemon: &Daemon, scope: &Value) {
         let stored = BTreeSet::from_iter(column(&daemon.messages(scope), "message_id"));
         let halves = |name: &str| pair(name).iter().filter(|id| stored.contains(*id)).count();
-        self.kept.iter().for_each(|name| assert_eq!(halves(name), 2, "{name} was lost"));
-        self.forgotten.iter().for_each(|name| assert_eq!(halves(name), 0, "{name} came back"));
+        let memories = BTreeSet::from_iter(column(&daemon.memories(scope), "id"));
+        let parts = |name, memory| halves(name) + usize::from(memories.contains(memory));
+        self.kept.iter().for_each(|(name, memory)| assert_eq!(parts(name, memory), 3, "{name} was lost"));
+        self.forgotten.iter().for_each(|(name, memory)| assert_eq!(parts(name, memory), 0, "{name} came back"));
         stored.iter().for_each(|id| assert_eq!(halves(&id[..id.len() - 1]), 2, "{id} is half of a request"));
     }
 }

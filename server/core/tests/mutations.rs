@@ -1,6 +1,6 @@
 //! Fuzzes the parsers of dates, sentences and credentials with seeded mutations of their own examples and words.
 //!
-//! For a longer run: `RECALLD_TEST_MUTATIONS=1000000 cargo test --release -p recalld-core --test mutations`.
+//! For a longer run: `RECALLD_TEST_MUTATIONS=1000000 cargo test --release --workspace --test mutations`.
 //! `RECALLD_TEST_SEED` gives other texts.
 
 use std::{env, panic, sync::LazyLock};

@@ -77,12 +77,16 @@ fn a_record_past_a_limit_is_refused_and_the_next_is_read() {
     assert!(read("{}\n".repeat(5000)).bad.last().unwrap().contains("begins with 1000 bad records"));
 }
 
+fn rounds(usual: usize) -> usize {
+    std::env::var("RECALLD_TEST_MUTATIONS").map_or(usual, |count| count.parse().unwrap())
+}
+
 #[test]
 fn no_mutation_of_a_files_bytes_panics() {
     let mut random = Rng::with_seed(4);
     let bits =
         ["\"", "\\", "{", "}", "[", "]", ",", ":", "\n", "\r", "\0", "null", "-", "99999999999", "年", "\u{FEFF}"];
-    for round in 0..2000 {
+    for round in 0..rounds(2000) {
         let mut bytes = SAMPLES[round % SAMPLES.len()].as_bytes().to_vec();
         for _ in 0..random.usize(1..5) {
             let at = random.usize(..=bytes.len());
@@ -108,7 +112,7 @@ fn no_value_in_place_of_another_panics_or_gives_a_blank_entry() {
         }
     }
     let mut random = Rng::with_seed(5);
-    for sample in SAMPLES.iter().filter(|sample| sample.starts_with(['{', '['])).cycle().take(600) {
+    for sample in SAMPLES.iter().filter(|sample| sample.starts_with(['{', '['])).cycle().take(rounds(600)) {
         let values = serde_json::Deserializer::from_str(sample).into_iter::<Value>().map(Result::unwrap);
         let lines = values.map(|mut value| {
             swap(&mut value, &mut random);
@@ -126,7 +130,7 @@ fn no_text_panics_as_a_time_and_any_that_is_read_is_one_that_the_daemon_reads() 
         "年", "May",
     ];
     let mut times = crate::import::times::Times::new(TimeZone::get("America/New_York").unwrap(), None);
-    for _ in 0..20_000 {
+    for _ in 0..rounds(20_000) {
         let start = random.choice(["", "", "2025-03-09", "1/2/"]).unwrap().to_owned();
         let text = (0..random.usize(1..8)).fold(start, |text, _| text + random.choice(bits).unwrap());
         if let Ok(Some(time)) = times.read(&text) {
