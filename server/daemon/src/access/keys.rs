@@ -53,7 +53,7 @@ impl Keys {
         if self.known.read().shared_json == json {
             return;
         }
-        let entries = json.as_deref().map_or(Ok(Vec::new()), shared_keys::parse).and_then(by_digest);
+        let entries = shared_keys::parse(json.as_deref()).and_then(by_digest);
         let refused = |error: &_| tracing::error!(error = format!("{error:#}"), "none of the store's keys is accepted");
         let in_store = entries.inspect_err(refused).unwrap_or_default();
         let known = &mut *self.known.write();
