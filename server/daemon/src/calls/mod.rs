@@ -1,5 +1,6 @@
 //! The service. Each unary call is one blocking function from a request to a response, and every door calls these.
 
+mod activity;
 mod backup;
 mod browse;
 mod bulk;

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use recalld_core::{id::Owner, settings::time_zone};
 use recalld_engine::Day;
 
-use super::{Result, Service};
+use super::{Result, Service, activity::Hour};
 use crate::{
     proto::{DayFigures, GetAccessRequest, GetAccessResponse, GetOverviewRequest, GetOverviewResponse, HourFigures},
-    telemetry::{activity::Hour, metrics},
+    telemetry::metrics,
     wire::Wired,
 };
 

@@ -14,6 +14,7 @@ use tracing::Span;
 
 use super::{
     Result,
+    activity::Activity,
     load::{Load, Ticket},
 };
 use crate::{
@@ -21,7 +22,7 @@ use crate::{
     llm::Llm,
     proto::{self, ErrorReason},
     serve::shutdown::Shutdown,
-    telemetry::{activity::Activity, metrics},
+    telemetry::metrics,
     wire::{read, status},
 };
 
