@@ -1,4 +1,4 @@
-"""The labelled pairs that follow from the model-labelled families, here and in server/core/data/reconcile.
+"""The labelled pairs that follow from the model-labelled families, in families/ and server/core/data/reconcile.
 
 A family is a line: an attribute or a dash, a first statement, and later ones. Each later one is marked by how it stands
 to the first: D says the same or less, F says the same and more, R replaces it, and C coexists with it.
@@ -15,6 +15,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 DATA = HERE.parents[1] / "core" / "data"
+FAMILIES = HERE / "families"
 VERDICTS = "DFRC"
 FIRST = "-"
 # From the marks of two members of a family: the verdicts that may be right, the share of such pairs that an epoch
@@ -78,7 +79,7 @@ def rows(path: Path) -> Iterator[list[str]]:
 
 def families() -> list[Family]:
     """Sentences that were written for the extractor make families of one, which serve only as strangers."""
-    paths = sorted([*HERE.glob("*.tsv"), *DATA.glob("reconcile/examples.*.tsv")])
+    paths = sorted([*FAMILIES.glob("*.tsv"), *DATA.glob("reconcile/examples.*.tsv")])
     marked = (row for path in paths for row in rows(path))
     lone = (row for path in sorted(DATA.glob("extract/lasting.*.tsv")) for row in rows(path))
     return [
@@ -112,7 +113,7 @@ def requests() -> list[str]:
 def talk() -> list[list[str]]:
     """Passing remarks, and the chatty statements that coexist with their own families."""
     passing = [row[-1] for path in sorted(DATA.glob("extract/passing.*.tsv")) for row in rows(path)]
-    return [passing, [text[2:] for row in rows(HERE / "talk.tsv") for text in row[2:] if text[0] == "C"]]
+    return [passing, [text[2:] for row in rows(FAMILIES / "talk.tsv") for text in row[2:] if text[0] == "C"]]
 
 
 def talk_pair(statement: str) -> Pair:
