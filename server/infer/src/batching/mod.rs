@@ -7,6 +7,7 @@
 //! small one.
 
 mod cores;
+mod courtesy;
 mod queue;
 mod sleepers;
 

@@ -13,6 +13,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use recalld_core::model::ModelError;
 
+use super::courtesy::Courtesy;
 use super::{Cores, Model, Outputs, PRIORITIES, Pace, Priority};
 use crate::tokenizer::Tokens;
 
@@ -22,6 +23,7 @@ pub(super) struct Queue {
     pub budget: usize,
     patience: Duration,
     state: Mutex<State>,
+    courtesy: Courtesy,
 }
 
 /// Both arrays are indexed by priority.
@@ -55,11 +57,14 @@ pub(super) fn abandoned() -> ModelError {
 
 impl Queue {
     pub fn new(cores: usize, budget: usize, patience: Duration) -> Self {
-        Self { cores, budget, patience, state: Mutex::default() }
+        Self { cores, budget, patience, state: Mutex::default(), courtesy: Courtesy::default() }
     }
 
     /// Blocks until the inputs have been run, on this thread or another.
     pub fn run(&self, model: &Arc<dyn Model>, priority: Priority, inputs: Vec<Tokens>, cores: &Cores) -> Outputs {
+        if priority == Priority::Query {
+            self.courtesy.expect_queries();
+        }
         let (priority, own) = (priority as usize, inputs.len());
         let (wake, woken) = sync_channel(1);
         let mut state = self.state.lock();
@@ -159,6 +164,7 @@ impl Core<'_> {
         if self.priority == Priority::Query as usize || self.overdue.get() {
             return;
         }
+        self.queue.courtesy.offer_core();
         let mut state = self.queue.state.lock();
         if state.running_at_or_above(self.priority) <= self.queue.cores {
             return;
