@@ -7,6 +7,16 @@ use super::{
     tokens::{CODE, DATE, Word},
 };
 
+/// A general word for a person, and the particular ones that it may stand for.
+const GENERAL: [(&str, &[&str]); 2] =
+    [("child", &["son", "daughter", "baby"]), ("partner", &["wife", "husband", "girlfriend", "boyfriend", "fiance"])];
+
+/// Whether the two may be about one person under two names, as "my son" and "the kid" may.
+fn may_be_one_person(earlier: &Statement, later: &Statement) -> bool {
+    let ([a], [b]) = (&earlier.owners[..], &later.owners[..]) else { return false };
+    GENERAL.iter().any(|(general, kinds)| (a == general && kinds.contains(b)) || (b == general && kinds.contains(a)))
+}
+
 /// What a word is an alternative to. Among the days of the week, "weekdays" is one more.
 fn kind(mention: &Mention, other: &Statement) -> (Role, u64) {
     let Word { role, family, .. } = mention.word;
@@ -175,7 +185,8 @@ impl Contrast {
             && (touches_speaker || sets_figure)
             && later.cues.any(&[Cue::Change, Cue::Cease])
             && new.role(Role::Holds) + shared.role(Role::Holds) == 0.0;
-        let other_person = new.owner && !later.cues.has(Cue::Together) && !decides;
+        let other_person =
+            new.owner && !later.cues.has(Cue::Together) && !decides && !may_be_one_person(earlier, later);
         // "Ana likes tea", "Bo likes tea". But "Ana is my manager" and "Bo is my manager" give one post two holders.
         let other_name = old.zones[0].min(new.zones[0]) >= 0.5
             && self.swapped
@@ -259,6 +270,13 @@ mod tests {
         assert!(!contrast("I take statins", "my doctor stopped my statins").other_subject);
         assert!(contrast("I smoke", "my boss stopped smoking").other_subject);
         assert!(contrast("I live in Bath", "my doctor moved to Leeds").other_subject);
+    }
+
+    #[test]
+    fn a_general_word_for_a_relative_is_not_a_new_subject() {
+        assert!(!contrast("my daughter does ballet", "the kid quit ballet").other_subject);
+        assert!(!contrast("我爱人在银行上班", "我老婆从银行辞职了").other_subject);
+        assert!(contrast("my daughter does ballet", "my son quit ballet").other_subject);
     }
 
     #[test]

@@ -83,3 +83,20 @@ fn a_known_project_is_suggested_and_nothing_is_moved() {
         assert_eq!(ana.project("garden").say(turn).suggested_project, None);
     }
 }
+
+#[test]
+fn an_interjection_neither_hides_a_fact_nor_makes_one() {
+    for (words, lasts) in [
+        ("ugh im allergic to peanuts lol", true),
+        ("oops forgot to say i'm diabetic", true),
+        ("刚才没说 我住在成都", true),
+        ("ugh im so tired lol", false),
+        ("oops forgot to attach the file", false),
+        ("唉 好累啊 哈哈", false),
+    ] {
+        let world = World::new();
+        let user = world.ana();
+        user.say(words);
+        assert_eq!(user.active().len(), usize::from(lasts), "{words}");
+    }
+}
