@@ -113,7 +113,7 @@ fn main() -> anyhow::Result<()> {
     let engine = recalld::startup::engine(DataDir::lock(folder.path())?, models, 1 << 30)?;
     // The assistant's turns are stored and indexed alike, but embedded whole and never judged.
     let (mut judged, mut unjudged) = (Vec::new(), Vec::new());
-    for round in 0..3 {
+    for round in 0..9 {
         judged.push(seconds(|| case(&input, format!("judged-{round}"), "user").load(&engine))?);
         unjudged.push(seconds(|| case(&input, format!("unjudged-{round}"), "assistant").load(&engine))?);
     }
