@@ -15,9 +15,16 @@ BASE = "ibm-granite/granite-embedding-107m-multilingual"
 LAYERS, HEADS, WIDTH = 6, 12, 384
 OPEN, CLOSE, FIRST_POSITION = 0, 2, 2
 DROPOUT = 0.1
+# A batch has a multiple of so many rows, since torch compiles its matrix products anew for each shape.
+ROWS = 32
 
 Tokens = tuple[list[int], list[int]]
 """Ids and segments."""
+
+
+def quick_arithmetic() -> torch.autocast:
+    """bfloat16, on a CPU that has instructions for it."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
 
 
 class Model:
@@ -59,14 +66,18 @@ class Model:
         lengths = torch.tensor([len(ids) for ids, _ in batch])
         starts, columns = lengths.cumsum(0) - lengths, torch.arange(int(lengths.max()))
         present = columns < lengths[:, None]
+        absent = ~present[:, None, None]
         padded, packed = ((starts[:, None] + columns) * present).flatten(), present.flatten().nonzero()[:, 0]
 
         def by_head(rows: Tensor) -> Tensor:
             return rows.view(len(batch), -1, HEADS, WIDTH // HEADS).transpose(1, 2)
 
-        ids, segments = ([number for tokens in batch for number in tokens[part]] for part in (0, 1))
+        spare = -len(packed) % ROWS
+        packed = functional.pad(packed, (0, spare))
+        ids, segments = ([number for tokens in batch for number in tokens[part]] + [0] * spare for part in (0, 1))
         rows = self.table[ids] + self.positions[packed % len(columns) + FIRST_POSITION]
-        rows = self.drop(self.normalise("embeddings", rows + self.weights["segments"][segments]))
+        rows = rows + functional.embedding(torch.tensor(segments), self.weights["segments"])
+        rows = self.drop(self.normalise("embeddings", rows))
         for index in range(LAYERS):
             layer, is_last = f"encoder.layer.{index}", index == LAYERS - 1
             keys, values = (
@@ -76,9 +87,11 @@ class Model:
             rows = rows[starts] if is_last else rows
             queries = self.linear(f"{layer}.attention.self.query", rows)
             queries = by_head(queries if is_last else queries.index_select(0, padded))
-            contexts = functional.scaled_dot_product_attention(queries, keys, values, present[:, None, None])
-            contexts = contexts.transpose(1, 2).reshape(-1, WIDTH)
-            rows = self.update(f"{layer}.attention.output", rows, contexts if is_last else contexts[packed])
+            # On inputs this short, torch's own attention takes as long in bfloat16 as all the rest.
+            scores = (queries @ keys.transpose(2, 3) * (WIDTH // HEADS) ** -0.5).masked_fill(absent, -torch.inf)
+            contexts = (scores.softmax(3) @ values).transpose(1, 2).reshape(-1, WIDTH)
+            contexts = contexts if is_last else contexts.index_select(0, packed)
+            rows = self.update(f"{layer}.attention.output", rows, contexts)
             inner = functional.gelu(self.linear(f"{layer}.intermediate.dense", rows))
             rows = self.update(f"{layer}.output", rows, inner)
         return rows

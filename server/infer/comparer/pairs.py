@@ -17,6 +17,7 @@ HERE = Path(__file__).parent
 DATA = HERE.parents[1] / "core" / "data"
 FAMILIES = HERE / "families"
 VERDICTS = "DFRC"
+RELATIONS = {"duplicate": "DF", "replaces": "R", "coexists": "C"}
 FIRST = "-"
 # From the marks of two members of a family: the verdicts that may be right, the share of such pairs that an epoch
 # takes, and how doubtful the label is.
@@ -89,16 +90,16 @@ def families() -> list[Family]:
 
 
 def split(families: Sequence[Family]) -> tuple[list[Family], list[Family]]:
-    """Those to learn from, and one in twenty of the large ones that give no attribute, to set thresholds on."""
+    """Those to learn from, and one in forty of the large ones that give no attribute, to set thresholds on."""
     parts: tuple[list[Family], list[Family]] = [], []
     for family in families:
-        is_drawn = zlib.crc32(family.members[0][1].encode()) % 20 == 0
+        is_drawn = zlib.crc32(family.members[0][1].encode()) % 40 == 0
         parts[is_drawn and family.attribute == "-" and len(family.members) > 5].append(family)
     return parts
 
 
 def write_cases(families: Sequence[Family], path: Path) -> None:
-    relations = {"D": "duplicate", "F": "duplicate", "R": "replaces", "C": "coexists"}
+    relations = {mark: relation for relation, marks in RELATIONS.items() for mark in marks}
     with path.open("w", encoding="utf-8") as file:
         for (_, old), *later in (family.members for family in families):
             for mark, new in later:
