@@ -41,7 +41,10 @@ IMPLIED = {
 }
 # A stranger is a statement from a similar family. It nearly always coexists, as nearly all that a user says does.
 STRANGERS = 1.2
-STRANGER_DOUBT = 0.1
+STRANGER_DOUBT = 0.2
+# A rival is from another family that gives the same attribute. Without these, the model takes any two statements that
+# were written apart to coexist.
+RIVALS, RIVAL_DOUBT = 8, 0.04
 # The share of short later statements that are put beside a request, which changes no verdict.
 BURIED, SHORT_BYTES = 0.25, 48
 # The share of families with a statement that is put beside another fact, which makes a duplicate fuller.
@@ -56,12 +59,16 @@ class Family:
     members: list[tuple[str, str]]
     """Marks and statements, from the first."""
 
+    def draw(self, marks: str) -> str:
+        return random.choice([text for mark, text in self.members if mark in marks])
+
 
 @dataclass(frozen=True)
 class Kin:
-    """What is near a family in meaning, and has no bearing on it."""
+    """What is near a family in meaning. Only the rivals bear on it."""
 
-    families: list[Family]
+    strangers: list[Family]
+    rivals: list[Family]
     requests: list[str]
 
 
@@ -135,12 +142,14 @@ def family_pairs(family: Family, kin: Kin) -> Iterator[Pair]:
             yield Pair(earlier, later, verdicts, doubt)
     first = family.members[0][1]
     for _ in range(int(STRANGERS + random.random())):
-        yield Pair(first, random.choice(random.choice(kin.families).members)[1], "C", STRANGER_DOUBT)
+        yield Pair(first, random.choice(kin.strangers).draw("-DFR"), "C", STRANGER_DOUBT)
+    for rival in random.sample(kin.rivals, min(RIVALS, len(kin.rivals))):
+        yield Pair(family.draw("-D"), rival.draw("-DFR"), "DFR", RIVAL_DOUBT)
     if random.random() < TALK:
         yield talk_pair(first)
     if len(family.members) > 1 and random.random() < COMPOUNDS:
         mark, said = random.choice([family.members[0], *family.members])
-        both = joined([said, random.choice(kin.families).members[0][1]], [" and ", ", ", ", also "])
+        both = joined([said, random.choice(kin.strangers).members[0][1]], [" and ", ", ", ", also "])
         if mark == FIRST and random.random() < 0.3:
             yield Pair(both, first, "D", 0.03)
         else:
