@@ -13,7 +13,7 @@ const OPEN: (f32, f32) = (0.01, 0.3);
 /// What the logarithms of the comparer's and of the network's probabilities count for.
 const WEIGHTS: (f32, f32) = (0.5, 0.5);
 /// Added to the sum for a duplicate, a replacement and coexistence, since both lean towards the last.
-const LEANINGS: [f32; 3] = [0.6, 0.5, 0.0];
+const LEANINGS: [f32; 3] = [0.9, 0.45, 0.0];
 /// Unless the comparer gives a duplicate this probability, there is none. A wrong one drops the later statement, and the
 /// network takes any two that share a name for one.
 const VETO: f32 = 0.3;
