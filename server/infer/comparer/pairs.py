@@ -13,6 +13,8 @@ from functools import cache
 from itertools import permutations
 from pathlib import Path
 
+from edits import ENDING, HARMLESS, edited
+
 HERE = Path(__file__).parent
 DATA = HERE.parents[1] / "core" / "data"
 FAMILIES = HERE / "families"
@@ -51,6 +53,8 @@ BURIED, SHORT_BYTES = 0.25, 48
 COMPOUNDS = 0.35
 # The share of families that are set against small talk, which the model would otherwise take for a change.
 TALK = 0.5
+# The share of families with a statement that is set against a slight edit of itself: a harmless one, and an ending.
+EDITED = 0.7, 0.5
 
 
 @dataclass(frozen=True)
@@ -145,6 +149,11 @@ def family_pairs(family: Family, kin: Kin) -> Iterator[Pair]:
         yield Pair(first, random.choice(kin.strangers).draw("-DFR"), "C", STRANGER_DOUBT)
     for rival in random.sample(kin.rivals, min(RIVALS, len(kin.rivals))):
         yield Pair(family.draw("-D"), rival.draw("-DFR"), "DFR", RIVAL_DOUBT)
+    plain = family.draw("-D")
+    if random.random() < EDITED[0] and (same := edited(plain, HARMLESS)):
+        yield Pair(*random.choice([(plain, same), (plain, same), (same, plain)]), "D", 0.005)
+    if random.random() < EDITED[1] and (ended := edited(first, ENDING)):
+        yield Pair(first, ended, "R", 0.01)
     if random.random() < TALK:
         yield talk_pair(first)
     if len(family.members) > 1 and random.random() < COMPOUNDS:

@@ -41,6 +41,26 @@ pub(super) fn key(of: impl Hash) -> u64 {
     FnvBuildHasher::default().hash_one(of)
 }
 
+/// The same for texts that differ only in case, spacing, punctuation, and the number of a kind of thing that is liked:
+/// "I prefer a window seat" and "I prefer window seats". `None` if there are no words.
+pub(super) fn fingerprint(atoms: &[Atom]) -> Option<u64> {
+    let mut names_a_kind = false;
+    let keys = atoms.iter().filter_map(|atom| {
+        let word = &*atom.text;
+        names_a_kind = match word {
+            "like" | "love" | "prefer" | "enjoy" | "hate" | "dislike" => true,
+            "my" | "our" | "that" | "and" | "but" | "have" | "having" => false,
+            _ => names_a_kind && matches!(atom.shape, Shape::Letters | Shape::Capitalised),
+        };
+        match word {
+            _ if !names_a_kind => (atom.shape != Shape::Pause).then_some(atom.key),
+            "a" | "an" | "the" => None,
+            _ => Some(key(word.strip_suffix('s').unwrap_or(word))),
+        }
+    });
+    keys.reduce(|all, next| key((all, next)))
+}
+
 pub(super) fn atoms(mut rest: &str) -> impl Iterator<Item = Atom<'_>> {
     let mut after_space = true;
     std::iter::from_fn(move || {

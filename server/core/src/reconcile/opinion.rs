@@ -13,10 +13,10 @@ const OPEN: (f32, f32) = (0.01, 0.3);
 /// What the logarithms of the comparer's and of the network's probabilities count for.
 const WEIGHTS: (f32, f32) = (0.5, 0.5);
 /// Added to the sum for a duplicate, a replacement and coexistence, since both lean towards the last.
-const LEANINGS: [f32; 3] = [0.9, 0.45, 0.0];
-/// Unless the comparer gives a duplicate this probability, there is none. A wrong one drops the later statement, and the
-/// network takes any two that share a name for one.
-const VETO: f32 = 0.3;
+const LEANINGS: [f32; 3] = [0.9, 0.5, 0.0];
+/// There is no duplicate if the comparer gives one less than the first of these, or a replacement more than the second.
+/// A wrong one drops the later statement, and the network takes any two that share nearly all their words for one.
+const VETO: (f32, f32) = (0.1, 0.3);
 /// What [`Odds::fuller`] is taken to be without a comparer. It leaves the matter to a count of words.
 const UNDECIDED: f32 = 0.3;
 
@@ -53,8 +53,11 @@ impl<'a> SecondOpinion<'a> {
         let compared = [read[0] + read[1], read[2], read[3]];
         let sum = |n: usize| WEIGHTS.0 * compared[n].ln() + WEIGHTS.1 * network[n].ln() + LEANINGS[n];
         let blended = softmax((0..3).map(sum).collect());
-        let vetoed = if compared[0] < VETO { blended[0] } else { 0.0 };
-        let verdicts = [blended[0] - vetoed, blended[1], blended[2] + vetoed];
+        let mut verdicts = [blended[0], blended[1], blended[2]];
+        if compared[0] < VETO.0 || compared[1] > VETO.1 {
+            let share = |n: usize| blended[n] + blended[0] * compared[n] / (compared[1] + compared[2]);
+            verdicts = [0.0, share(1), share(2)];
+        }
         Odds { verdicts, fuller: read[1] / compared[0], was_read: true }
     }
 }

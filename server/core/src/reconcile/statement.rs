@@ -4,7 +4,7 @@
 //! words, so "I sold the Civic and drive a Tesla" denies `civic` and affirms `tesla`.
 
 use super::{
-    atoms::{Shape, atoms, key},
+    atoms::{atoms, fingerprint, key},
     lexicon::{Cue, Cues, Role},
     request::without_requests,
     subject::{label, without_errands},
@@ -42,7 +42,7 @@ pub(super) struct Statement {
     pub cues: Cues,
     /// The people or animals that it is about, as in "my sister's dog". Empty for the speaker and for things.
     pub owners: Vec<&'static str>,
-    /// The same for texts that differ only in case, spacing and punctuation.
+    /// See [`fingerprint`].
     pub fingerprint: u64,
     /// The same for texts that differ only in their content words.
     pub skeleton: u64,
@@ -56,8 +56,7 @@ pub(super) struct Statement {
 impl Statement {
     pub fn parse(text: &str) -> Self {
         let whole: Vec<_> = atoms(text).collect();
-        let spoken = whole.iter().filter(|atom| atom.shape != Shape::Pause);
-        let fingerprint = spoken.map(|atom| atom.key).reduce(|all, next| key((all, next))).unwrap_or_else(|| key(text));
+        let fingerprint = fingerprint(&whole).unwrap_or_else(|| key(text));
         let mut statement = Self { fingerprint, chinese: mostly_chinese(text), ..Self::default() };
         if whole.len() <= MOST_ATOMS {
             let fact = without_requests(text).map_or(whole, |fact| atoms(fact).collect());

@@ -147,6 +147,22 @@ fn the_comparer_can_overrule_the_network_and_its_failure_changes_nothing() {
 }
 
 #[test]
+fn a_change_of_one_small_word_replaces_if_the_comparer_says_so() {
+    let (earlier, later) = (claim("Turn notifications on.", None), claim("Turn notifications off.", None));
+    assert_eq!(relate_with(&Certain(Some(2), 0.into()), &earlier, &later), Relation::Replaces);
+}
+
+#[test]
+fn a_kind_of_thing_that_is_liked_is_the_same_in_either_number() {
+    let related = |a, b| relate_with(&Certain(Some(2), 0.into()), &claim(a, None), &claim(b, None));
+    assert_eq!(related("I prefer short answers.", "i prefer a short answer"), Relation::Duplicate);
+    assert_eq!(related("We love the Sunday roast.", "We love the sunday roast"), Relation::Duplicate);
+    assert_eq!(related("I like Paris and Athens.", "i like paris and athens"), Relation::Duplicate);
+    assert_ne!(related("I have a dog.", "I have dogs."), Relation::Duplicate);
+    assert_ne!(related("I love my dog.", "I love my dogs."), Relation::Duplicate);
+}
+
+#[test]
 fn the_comparer_cannot_merge_two_figures() {
     let (earlier, later) = (claim("My rent is 900.", None), claim("rent's 950 a month", None));
     let relation = relate_with(&Certain(Some(0), 0.into()), &earlier, &later);
