@@ -13,7 +13,7 @@ const OPEN: (f32, f32) = (0.01, 0.3);
 /// What the logarithms of the comparer's and of the network's probabilities count for.
 const WEIGHTS: (f32, f32) = (0.5, 0.5);
 /// Added to the sum for a duplicate, a replacement and coexistence, since both lean towards the last.
-const LEANINGS: [f32; 3] = [0.9, 0.5, 0.0];
+const LEANINGS: [f32; 3] = [0.9, 0.25, 0.0];
 /// There is no duplicate if the comparer gives one less than the first of these, or a replacement more than the second.
 /// A wrong one drops the later statement, and the network takes any two that share nearly all their words for one.
 const VETO: (f32, f32) = (0.1, 0.3);

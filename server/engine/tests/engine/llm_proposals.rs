@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::{llm::*, user::*, world::*};
 
 /// Local judgement finds nothing in it.
-const TERSE: &str = "Any snack ideas? I just started my night shifts, brb.";
+const TERSE: &str = "Any snack ideas? So sleepy right now, I just started my night shifts.";
 const SISTER: [&str; 2] = ["My sister Zelda is a nurse.", "She lives in Oslo."];
 const JOINED: &str = "My sister Zelda lives in Oslo.";
 
