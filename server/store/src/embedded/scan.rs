@@ -100,6 +100,8 @@ impl Tree {
 ///
 /// sled does not say which keys a page had. So the search takes ever longer strides, and then halves the last one.
 fn end_of_gap(start: &[u8], works: impl Fn(&[u8]) -> bool) -> Option<Vec<u8>> {
+    // A scan from `start` itself works, and would meet the same gap again.
+    let works = |key: &[u8]| key > start && works(key);
     let set = |key: &mut [u8; WIDTH], bit: usize, on: bool| {
         let mask = 0x80 >> (bit % 8);
         key[bit / 8] = if on { key[bit / 8] | mask } else { key[bit / 8] & !mask };
@@ -118,8 +120,21 @@ fn end_of_gap(start: &[u8], works: impl Fn(&[u8]) -> bool) -> Option<Vec<u8>> {
     }
     // A shorter key sorts before the same key with zeroes added.
     let mut key = key.to_vec();
-    while key.last() == Some(&0) && key[..key.len() - 1] > *start && works(&key[..key.len() - 1]) {
+    while key.last() == Some(&0) && works(&key[..key.len() - 1]) {
         key.pop();
     }
     Some(key)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scan_resumes_past_the_gap_whatever_key_came_before_it() {
+        for start in [vec![7; WIDTH], vec![6; WIDTH], vec![7; 9]] {
+            let works = |key: &[u8]| key <= &start[..] || key >= &[9, 1][..];
+            assert_eq!(end_of_gap(&start, works), Some(vec![9, 1]));
+        }
+    }
 }
